@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "core/per_process.h"
+#include "os/signals.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -24,16 +25,6 @@ struct HandlerInstallation {
 };
 
 }  // namespace
-
-sigset_t AsynchronousSignals() {
-    sigset_t signals;
-    sigfillset(&signals);
-    // The kernel kills a thread that has one of these blocked, skipping crash and seccomp handlers.
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS}) {
-        sigdelset(&signals, fault);
-    }
-    return signals;
-}
 
 void ValidateSamplerOptions(const SamplerOptions& options) {
     const int signal = options.signal;

@@ -8,9 +8,6 @@
 
 namespace stackprinter::detail {
 
-/// Every signal but those that a faulting instruction raises.
-sigset_t AsynchronousSignals();
-
 /// Throws std::invalid_argument, naming the option.
 void ValidateSamplerOptions(const SamplerOptions& options);
 

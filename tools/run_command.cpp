@@ -16,7 +16,7 @@
 #include "preload/obstacle.h"
 #include "preload/settings.h"
 #include "preload/supervisor.h"
-#include "watchdog/thresholds.h"
+#include "tasks/thresholds.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -1,5 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-stackprinter_layer(api OBJECT SOURCES ${sources} USES sp_watchdog)
+stackprinter_layer(api OBJECT SOURCES ${sources} USES sp_watchdog sp_print)
 stackprinter_small_sources(c_report.cpp c_watchdog.cpp dfx_maps.cpp report.cpp snapshot.cpp stack_trace.cpp)
 
 add_library(stackprinter SHARED)

@@ -1,5 +1,5 @@
 #include "api/c_support.h"
-#include "watchdog/task_slot.h"
+#include "tasks/task_slot.h"
 
 using stackprinter::detail::OrEmpty;
 using stackprinter::detail::TaskSlot;

@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-stackprinter_layer(watchdog SMALL SOURCES ${sources} USES sp_sampler sp_serialize sp_print)
+stackprinter_layer(watchdog SMALL SOURCES ${sources} USES sp_monitor sp_delivery)

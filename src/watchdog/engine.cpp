@@ -5,7 +5,7 @@
 #include <stdexcept>
 
 #include "sampler/signal_setup.h"
-#include "watchdog/this_thread.h"
+#include "tasks/this_thread.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
 #include "core/per_process.h"
-#include "watchdog/dispatcher.h"
-#include "watchdog/monitor.h"
-#include "watchdog/own_thread.h"
+#include "delivery/dispatcher.h"
+#include "monitor/monitor.h"
+#include "os/own_thread.h"
 
 namespace stackprinter::detail {
 

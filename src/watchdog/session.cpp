@@ -4,8 +4,8 @@
 #include <stdexcept>
 
 #include "core/text.h"
+#include "recording/jit_names.h"
 #include "sampler/signal_setup.h"
-#include "watchdog/jit_names.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -3,8 +3,8 @@
 #include <span>
 
 #include "core/per_process.h"
-#include "watchdog/own_thread.h"
-#include "watchdog/sampled_thread.h"
+#include "os/own_thread.h"
+#include "recording/sampled_thread.h"
 
 namespace stackprinter::detail {
 

@@ -1,1 +1,1 @@
-stackprinter_test(watchdog USES sp_watchdog)
+stackprinter_test(watchdog ALONE USES sp_api)

@@ -1,0 +1,138 @@
+#include "delivery/dispatcher.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+
+#include "core/text.h"
+#include "os/own_thread.h"
+#include "os/proc_files.h"
+#include "recording/jit_names.h"
+#include "serialize/report_blob.h"
+
+namespace stackprinter::detail {
+namespace {
+
+constexpr Nanos kDeliveryBeforeAbort = std::chrono::seconds(2);
+constexpr Nanos kTimeForCrashHandlers = std::chrono::seconds(10);
+
+}  // namespace
+
+Dispatcher::Dispatcher(const Options& options, Deliver deliver)
+    : deliver_(std::move(deliver)), limiter_(options.maxJanksPerMinute), budget_(options.maxBytesPerDay) {
+    if (!options.reportDir.empty()) {
+        directory_.emplace(options.reportDir, options.maxDirBytes);
+    }
+}
+
+void Dispatcher::Tally(const ReportData& report, Tallied& tallied) {
+    if (!std::exchange(tallied.counted, true)) {
+        ++(report.kind == StallKind::kHang ? hangs_ : janks_);
+    }
+    const auto times = TimeByCause(report);
+    for (size_t cause = 0; cause < kCauseCount; ++cause) {
+        // Time can move between causes as a hang goes on, but a metric's counter must never fall.
+        const Nanos more = std::max(times[cause] - tallied.time[cause], Nanos(0));
+        stallNanos_[cause] += more.count();
+        tallied.time[cause] += more;
+    }
+    lostSamples_ += report.lostSamples - std::exchange(tallied.lostSamples, report.lostSamples);
+}
+
+void Dispatcher::Submit(ReportData report, Purpose purpose, Tallied& tallied) {
+    Tally(report, tallied);
+    if (report.kind == StallKind::kJank && !limiter_.Admit(MonotonicNow(), report.duration)) {
+        ++suppressed_;
+    } else if (!toWrite_.Push({MakeShared<ReportData>(std::move(report)), purpose})) {
+        ++failed_;
+    }
+}
+
+void Dispatcher::Save(Parcel& parcel) {
+    ReportData& report = *parcel.report;
+    report.suppressedBefore = suppressed_;
+    report.failedBefore = failed_;
+    AddJitNames(report);
+    if (!directory_) {
+        return;
+    }
+    const String blob = EncodeReport(report);
+    const Nanos now = ReadClock(CLOCK_BOOTTIME).value_or(Nanos(0));
+    const char* cap = "maxBytesPerDay";
+    if (budget_.Allows(now, report.kind, blob.size())) {
+        const SaveResult result = directory_->Save(report, blob);
+        if (result.error != 0) {
+            ++failed_;
+            parcel.unsaved = true;
+            report.notes.push_back(Format("This report could not be written to {}: {}.",
+                                          std::string_view(directory_->Path()), ErrorText(result.error)));
+            return;
+        }
+        if (!result.path.empty()) {
+            budget_.Spend(now, blob.size());
+            parcel.path = result.path;
+            return;
+        }
+        cap = "maxDirBytes";
+    }
+    ++suppressed_;
+    report.notes.push_back(Format("This report was not written: {} leaves no room for it.", cap));
+}
+
+void Dispatcher::RunWriter() {
+    while (std::optional<Parcel> parcel = toWrite_.Pop()) {
+        try {
+            Save(*parcel);
+            if (parcel->purpose == Purpose::kAnnounce && !toDeliver_.Push(*parcel)) {
+                ++failed_;
+            }
+        } catch (const std::exception&) {
+            ++failed_;
+        }
+        if (parcel->purpose == Purpose::kAbort) {
+            Abort(parcel->report->Stalled().tid);
+        }
+    }
+    toDeliver_.Close();
+}
+
+void Dispatcher::Abort(pid_t tid) {
+    toDeliver_.AwaitDrained(MonotonicNow() + kDeliveryBeforeAbort);
+    // On the hung thread, so that a core dump or a crash reporter shows its stack first.
+    syscall(SYS_tgkill, getpid(), tid, SIGABRT);
+    const std::optional<TaskStatus> status = ParseTaskStatus(ReadTaskFile(tid, "status"));
+    struct sigaction action {};
+    sigaction(SIGABRT, nullptr, &action);
+    const bool handled = action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
+    if (handled || (action.sa_handler == SIG_DFL && status && !status->Blocks(SIGABRT))) {
+        SleepUntil(MonotonicNow() + kTimeForCrashHandlers);
+    }
+    // The program's handler must not run here, where its descriptors do not exist.
+    signal(SIGABRT, SIG_DFL);
+    std::abort();
+}
+
+void Dispatcher::RunDelivery() {
+    while (const std::optional<Parcel> parcel = toDeliver_.Pop()) {
+        if (!abandoned_ && !RunUserCode([&] { deliver_(parcel->report, parcel->path, parcel->unsaved); })) {
+            ++failed_;
+        }
+        MarkHandOff();  // The program may hold the report, and be the one to free it.
+    }
+}
+
+void Dispatcher::AddFigures(Stats& stats) const {
+    stats.janks = janks_;
+    stats.hangs = hangs_;
+    for (size_t cause = 0; cause < kCauseCount; ++cause) {
+        stats.stallTime[cause] =
+            std::chrono::duration_cast<std::chrono::microseconds>(Nanos(stallNanos_[cause]));
+    }
+    stats.lostSamples = lostSamples_;
+    stats.suppressedReports = suppressed_;
+    stats.failedReports += failed_;
+}
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,40 @@
+// Reports on their way from one of our threads to the next.
+//
+// One thread pushes and one pops, and no thread of the program ever takes the lock. The pusher never
+// waits: when the queue is full, janks are refused first, and hangs only far beyond that.
+#pragma once
+
+#include <mutex>
+
+#include "os/bell.h"
+#include "recording/stall_sink.h"
+
+namespace stackprinter::detail {
+
+struct Parcel {
+    std::shared_ptr<ReportData> report;
+    Purpose purpose = Purpose::kAnnounce;
+    String path;           ///< Of its file, once that is written.
+    bool unsaved = false;  ///< A file was wanted, and writing it failed.
+};
+
+class ReportQueue {
+public:
+    /// Returns false if it is full. A rewrite takes the place of an older one that is still waiting.
+    bool Push(Parcel parcel);
+    /// Says that the last parcel has been dealt with, and waits for the next. None once closed and empty.
+    std::optional<Parcel> Pop();
+    void Close();
+    /// Waits until every parcel has been dealt with, or the CLOCK_MONOTONIC time `deadline`.
+    void AwaitDrained(Nanos deadline);
+
+private:
+    std::mutex mutex_;
+    Deque<Parcel> parcels_;
+    bool closed_ = false;
+    bool inHand_ = false;
+    Bell arrived_;
+    Bell finished_;
+};
+
+}  // namespace stackprinter::detail

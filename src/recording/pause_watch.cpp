@@ -1,0 +1,62 @@
+#include "recording/pause_watch.h"
+
+#include "os/clock.h"
+#include "os/thread_usage.h"
+
+namespace stackprinter::detail {
+namespace {
+
+// cpu.stat is too dear for every tick, so it is read when we are late, and this often for a baseline.
+constexpr Nanos kThrottlingBaselineAge = std::chrono::seconds(1);
+
+Nanos ThrottledTime() {
+    const String path = ParseCpuStatPath(ReadSmallFile("/proc/thread-self/cgroup"));
+    return ParseThrottledTime(ReadSmallFile(path.c_str())).value_or(Nanos(0));
+}
+
+}  // namespace
+
+PauseWatch::PauseWatch(pid_t witness) : witness_(witness), schedstat_(gettid(), "schedstat") {
+    Read(std::nullopt);
+}
+
+void PauseWatch::WhileAwake() {
+    awakeUntil_ = MonotonicNow();
+    if (awakeUntil_ - last_.time > PauseDetector::kNoticeable) {
+        Read(std::nullopt);
+    }
+}
+
+// Reading the clocks would be a third of an idle tick's cost, so it is left until they can have moved enough
+// to matter.
+void PauseWatch::AfterSleep(Nanos due) {
+    const Nanos now = MonotonicNow();
+    unread_ += std::max(awakeUntil_ - last_.time, Nanos(0)) + (now - due);
+    if (now >= due && due > awakeUntil_ && unread_ < PauseDetector::kNoticeable / 2 &&
+        now - throttlingReadAt_ < kThrottlingBaselineAge) {
+        last_.time = now;
+        detector_.AddPunctual(now);
+    } else {
+        Read(due);
+    }
+}
+
+void PauseWatch::Read(std::optional<Nanos> due) {
+    const Nanos expected = due.value_or(last_.time);
+    // The time comes first, so that whatever delayed it is in the other readings.
+    last_.time = MonotonicNow();
+    last_.cpuTime = ReadClock(CLOCK_THREAD_CPUTIME_ID).value_or(Nanos(0));
+    last_.runQueueWait = ParseRunQueueWait(schedstat_.Read());
+    // In this order, a stop between the two looks like a traceless pause, and not like a wait for a lock.
+    last_.witnessCpuTime = ReadClock(CpuClockOf(witness_)).value_or(Nanos(0));
+    last_.voluntarySwitches = OwnThreadUsage().value_or(ThreadUsage{}).voluntarySwitches;
+    if (last_.time - expected > PauseDetector::kNoticeable ||
+        last_.time - throttlingReadAt_ > kThrottlingBaselineAge) {
+        last_.throttled = std::max(last_.throttled, ThrottledTime());
+        throttlingReadAt_ = last_.time;
+    }
+    unread_ = Nanos(0);
+    detector_.Add(last_, due);
+}
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "os/proc_files.h"
+#include "recording/pause_detector.h"
+
+namespace stackprinter::detail {
+
+/// Feeds a PauseDetector with the clocks of the sampling thread, which alone makes and uses it.
+class PauseWatch {
+public:
+    /// See OwnClocks for the witness.
+    explicit PauseWatch(pid_t witness);
+
+    void AfterSleep(Nanos due);
+    /// Looks for a pause since the last call. Cheap if little time has passed. Call it before each sleep,
+    /// once the time to wake is fixed.
+    void WhileAwake();
+
+    /// How much of a recent span, which may reach up to now, was paused.
+    Nanos PausedBetween(Nanos from, Nanos to) {
+        WhileAwake();
+        return detector_.PausedBetween(from, to);
+    }
+    Nanos ThrottledBetween(Nanos from, Nanos to) const { return detector_.ThrottledBetween(from, to); }
+
+private:
+    void Read(std::optional<Nanos> due);
+
+    const pid_t witness_;
+    PauseDetector detector_;
+    KeptFile schedstat_;
+    OwnClocks last_;
+    Nanos throttlingReadAt_{};
+    Nanos awakeUntil_{};
+    Nanos unread_{};  ///< The most that the clocks can have moved since they were read.
+};
+
+}  // namespace stackprinter::detail

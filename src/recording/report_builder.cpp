@@ -1,0 +1,205 @@
+#include "recording/report_builder.h"
+
+#include <sys/random.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "os/clock.h"
+#include "os/proc_files.h"
+
+namespace stackprinter::detail {
+namespace {
+
+// Together these keep the largest report under 10 MiB, the default cap on the directory.
+constexpr size_t kTableBytes = size_t{2} << 20;  // About 100,000 frames that stacks do not share.
+constexpr size_t kMaxMergedSamples = 32768;
+constexpr size_t kMaxLabels = 512;  // Distinct task names, and distinct waits.
+constexpr size_t kMaxThreads = 2048;
+constexpr size_t kMaxNotes = 32;
+constexpr size_t kMaxSockets = 8;
+
+template <class T>
+std::optional<uint32_t> Intern(Vector<T>& items, const T& item, size_t limit) {
+    const auto found = std::find(items.rbegin(), items.rend(), item);
+    if (found != items.rend()) {
+        return static_cast<uint32_t>(items.rend() - found - 1);
+    }
+    if (items.size() == limit) {
+        return std::nullopt;
+    }
+    items.push_back(item);
+    return static_cast<uint32_t>(items.size() - 1);
+}
+
+void StampIdentity(ReportData& report) {
+    report.pid = getpid();
+    report.executable = ReadLink("/proc/thread-self/exe");
+    if (constexpr std::string_view kMark = " (deleted)"; report.executable.ends_with(kMark)) {
+        report.executable.resize(report.executable.size() - kMark.size());
+    }
+    utsname system{};
+    uname(&system);
+    report.host = system.nodename;
+    report.machine = system.machine;
+}
+
+}  // namespace
+
+uint64_t NewReportId() {
+    // Kept if getrandom is refused.
+    uint64_t id = (static_cast<uint64_t>(WallNow().count()) ^ static_cast<uint64_t>(getpid()) << 42) *
+                  0x9e3779b97f4a7c15;
+    syscall(SYS_getrandom, &id, sizeof id, GRND_INSECURE);
+    return id;
+}
+
+uint32_t ReportBuilder::ModuleNumber(const CodeModule* module) {
+    if (module == nullptr) {
+        return 0;
+    }
+    uint32_t& number = moduleBySerial_[module->serial];
+    if (number == 0) {
+        number = *Intern(report_.modules, module->module, SIZE_MAX) + 1;
+    }
+    return number;
+}
+
+void ReportBuilder::SetStack(Sample& sample, const WalkedStack& stack, bool settled) {
+    if (!settled) {
+        return CountLost("libraries were loaded or unloaded as they were taken");
+    }
+    if (!table_) {
+        table_.emplace(kTableBytes);
+    }
+    // The module is part of a frame's key, because another may take its address during the stall.
+    keys_.clear();
+    for (const WalkedFrame& frame : stack.frames) {
+        keys_.push_back(frame.pc ^ uint64_t{ModuleNumber(frame.module)} << 48);
+    }
+    nodeFrames_.reserve(std::bit_ceil(nodeFrames_.size() + keys_.size()));  // Nothing below may throw.
+    const std::optional<StackId> id = table_->Insert(keys_);
+    if (!id) {
+        return CountLost("the stall had more distinct stacks than a report holds");
+    }
+    while (nodeFrames_.size() < table_->Size()) {
+        const WalkedFrame& frame = stack.frames[table_->Size() - nodeFrames_.size() - 1];
+        nodeFrames_.push_back({frame.pc, frame.functionStart, ModuleNumber(frame.module)});
+    }
+    sample.stack = *id;
+    sample.end = stack.end;
+    sample.count = 1;
+}
+
+std::optional<uint32_t> ReportBuilder::AddTask(std::string_view name) {
+    return name.empty() ? std::nullopt : Intern(report_.taskNames, String(name), kMaxLabels);
+}
+
+std::optional<uint32_t> ReportBuilder::AddWait(const Wait& wait) {
+    return wait == Wait{} ? std::nullopt : Intern(report_.waits, wait, kMaxLabels);
+}
+
+void ReportBuilder::AddSample(const Sample& sample) {
+    report_.samples.push_back(sample);
+    if (report_.samples.size() > thinAt_) {
+        Thin();
+    }
+}
+
+void ReportBuilder::LookUpSocket(pid_t tid, const String& target) {
+    if (target.starts_with("socket:") && sockets_.size() < kMaxSockets && !sockets_.contains(target)) {
+        sockets_[target] = DescribeSocket(tid, target);
+    }
+}
+
+// Merges all but the newest samples where they are alike. Counts and weights are kept whole.
+void ReportBuilder::Thin() {
+    constexpr size_t kKept = kDetailedSamples / 2;
+    Vector<Sample>& samples = report_.samples;
+    Map<std::tuple<int32_t, StackId, StackEnd, StallCause, int64_t, int64_t>, size_t> positions;
+    Vector<Sample> merged;
+    const auto positionOf = [&](const Sample& sample) -> size_t& {
+        return positions[{sample.tid, sample.stack, sample.end, sample.state,
+                          sample.task.value_or(UINT32_MAX), sample.wait.value_or(UINT32_MAX)}];
+    };
+    for (Sample sample : std::span(samples).first(samples.size() - kKept)) {
+        if (positionOf(sample) == 0 && merged.size() >= kMaxMergedSamples) {
+            report_.lostSamples += sample.count;
+            sample = {.tid = sample.tid, .state = sample.state, .time = sample.time, .weight = sample.weight};
+        }
+        size_t& position = positionOf(sample);
+        if (position == 0) {
+            merged.push_back(sample);
+            position = merged.size();
+        } else {
+            merged[position - 1].count += sample.count;
+            merged[position - 1].weight += sample.weight;
+        }
+    }
+    merged.insert(merged.end(), samples.end() - kKept, samples.end());
+    samples = std::move(merged);
+    thinAt_ = samples.size() + kKept;
+    Note("Older samples were merged, so their order in time is lost. Their totals are exact.");
+}
+
+ThreadInfo* ReportBuilder::FindThread(pid_t tid) {
+    const auto found = std::ranges::find(report_.threads, tid, &ThreadInfo::tid);
+    return found != report_.threads.end() ? &*found : nullptr;
+}
+
+ThreadInfo* ReportBuilder::AddThread(pid_t tid, std::string_view name, ThreadRole role) {
+    if (ThreadInfo* listed = FindThread(tid)) {
+        listed->role = std::min(listed->role, role);
+        return listed;
+    }
+    if (report_.threads.size() == kMaxThreads) {
+        Note("Threads beyond the first 2048 are left out.");
+        return nullptr;
+    }
+    return &report_.threads.emplace_back(
+        ThreadInfo{tid, name.empty() ? KernelThreadName(tid) : String(name), role});
+}
+
+void ReportBuilder::Note(std::string_view note) {
+    Intern(report_.notes, String(note), kMaxNotes);
+}
+
+void ReportBuilder::CountLost(std::string_view why) {
+    ++report_.lostSamples;
+    Note(String("Samples were lost: ").append(why) + '.');
+}
+
+void ReportBuilder::BuildStacks(ReportData& report) const {
+    Map<uint64_t, uint32_t> frameByKey;
+    for (uint32_t number = 1; number <= nodeFrames_.size(); ++number) {
+        const StackId node{number};
+        const auto [known, isNew] =
+            frameByKey.emplace(table_->Pc(node), static_cast<uint32_t>(report.frames.size()));
+        report.nodes.push_back({table_->Parent(node), known->second});
+        if (isNew) {
+            const NodeFrame& frame = nodeFrames_[number - 1];
+            const uint64_t bias = frame.module != 0 ? report.modules[frame.module - 1].bias : 0;
+            report.frames.push_back(
+                {frame.module != 0 ? std::optional(frame.module - 1) : std::nullopt, frame.pc - bias,
+                 frame.module != 0 && frame.functionStart != 0 ? frame.functionStart - bias : 0});
+        }
+    }
+}
+
+ReportData ReportBuilder::Build(std::span<const Sample> pending) const {
+    ReportData report = report_;
+    report.samples.insert(report.samples.end(), pending.begin(), pending.end());
+    for (Wait& wait : report.waits) {
+        if (const auto socket = sockets_.find(wait.target); socket != sockets_.end()) {
+            wait.target = socket->second;
+        }
+    }
+    BuildStacks(report);
+    StampIdentity(report);
+    return report;
+}
+
+}  // namespace stackprinter::detail

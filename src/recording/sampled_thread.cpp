@@ -1,0 +1,237 @@
+#include "recording/sampled_thread.h"
+
+#include "core/text.h"
+
+namespace stackprinter::detail {
+namespace {
+
+// One sample is a witness for a few intervals, or two of the slowest kernel's ticks, and no more.
+Nanos ReachOfSample(Nanos interval) {
+    return std::max<Nanos>(3 * interval, std::chrono::milliseconds(20));
+}
+
+}  // namespace
+
+SampledThread::SampledThread(SampledTarget target, const SamplingContext& context, ReportBuilder& builder,
+                             Nanos origin, std::optional<Nanos> start, Nanos interval)
+    : probe_(std::move(target.probe), context.options),
+      label_(std::move(target.label)),
+      stretch_(target.stretch),
+      context_(context),
+      builder_(builder),
+      origin_(origin),
+      interval_(interval),
+      reach_(ReachOfSample(interval)),
+      ledger_(start) {}
+
+bool SampledThread::StretchIsOpen() const {
+    return stretch_ == 0 || label_->stretch.load(std::memory_order_acquire) == stretch_;
+}
+
+Sample SampledThread::Claim(Nanos& share, StallCause state) {
+    return {.tid = Tid(),
+            .state = state,
+            .time = ledger_.Until() - origin_,
+            .weight = std::exchange(share, Nanos(0))};
+}
+
+void SampledThread::Emit(const Sample& sample) {
+    if (sample.count > 0 || sample.weight > Nanos(0)) {
+        builder_.AddSample(sample);
+    }
+}
+
+// Gives no stack to the part of a share that the next sample cannot vouch for.
+void SampledThread::Trim(Nanos& share, StallCause state) {
+    Nanos excess = std::max(share - reach_, Nanos(0));
+    share -= excess;
+    Emit(Claim(excess, state));
+}
+
+bool SampledThread::Step() {
+    const std::optional<Observation> now = probe_.Observe();
+    const bool blocked = now && now->activity == Activity::kBlocked;
+    const bool sameWait = probe_.Unmoved() && held_ && held_->stack != kNoStack;
+    const BlockedView view = blocked && !sameWait ? ViewBlocked() : BlockedView{};
+    if (!now || !StretchIsOpen()) {
+        return false;
+    }
+    Account(*now);
+    const std::optional<Sample> previous = std::exchange(held_, std::nullopt);
+    if (previous) {
+        Emit(*previous);
+    }
+    CollectAnswer();
+
+    if (!blocked) {
+        waiting_.reset();
+    } else if (sameWait) {
+        waiting_->wait.owner = MutexOwner(*probe_.Call());  // The mutex may change hands while it sleeps.
+        held_ = Claim(ledger_.Shares().blocked, previous->state);
+        std::tie(held_->stack, held_->end, held_->task) =
+            std::tie(previous->stack, previous->end, previous->task);
+        held_->wait = builder_.AddWait(waiting_->wait);
+        held_->count = 1;
+    } else {
+        SampleBlocked(view);
+    }
+    if (probe_.RequestIfSafe()) {
+        changesAtRequest_ = context_.unwinder.space.Changes();
+    }
+    WriteOff(*now);
+    return true;
+}
+
+// Time that no sample can be expected for must not fall to a later one that is somewhere else.
+void SampledThread::WriteOff(const Observation& now) {
+    Unclaimed& shares = ledger_.Shares();
+    if (!probe_.RunningProblem().empty() && shares.running >= interval_) {
+        builder_.Note(Format("Running time has no stack: {}.", std::string_view(probe_.RunningProblem())));
+        Emit(Claim(shares.running, StallCause::kRunning));
+    }
+    if (!probe_.BlockedProblem().empty() && now.activity != Activity::kRunnable) {
+        builder_.Note(Format("Blocked threads cannot be sampled without a signal: {}.",
+                             std::string_view(probe_.BlockedProblem())));
+    }
+    if (shares.starved >= reach_) {
+        Emit(Claim(shares.starved, StallCause::kStarved));
+    }
+}
+
+void SampledThread::Account(const Observation& now) {
+    const std::optional<Observation> before = ledger_.Last();
+    Unclaimed& shares = ledger_.Shares();
+    Trim(shares.blocked, StallCause::kOther);
+    ledger_.Advance(now, context_.pauses.PausedBetween(ledger_.Until(), now.time));
+    if (!before) {
+        // The thread shares our cgroup, so whatever kept us from looking kept it from running.
+        Nanos throttled = std::min(shares.unseen, context_.pauses.ThrottledBetween(origin_, now.time));
+        shares.unseen -= throttled;
+        Emit(Claim(throttled, StallCause::kStarved));
+        Emit(Claim(shares.unseen, StallCause::kOther));
+        return;
+    }
+    // However late this look is, if there has been just one wait since the last, all the time is that one's.
+    if (!now.usage || !before->usage ||
+        now.usage->voluntarySwitches - before->usage->voluntarySwitches +
+                (before->activity == Activity::kBlocked ? 1 : 0) >
+            1) {
+        Trim(shares.blocked, StallCause::kOther);
+    }
+    if (held_ && now.activity != Activity::kBlocked) {
+        held_->time += shares.blocked;
+        held_->weight += std::exchange(shares.blocked, Nanos(0));
+    }
+}
+
+void SampledThread::CollectAnswer() {
+    const Mailbox::Phase phase = probe_.Request().Poll();
+    Unclaimed& shares = ledger_.Shares();
+    if (phase == Mailbox::kStale) {
+        builder_.CountLost("the signal reached our handler late, as it does under ThreadSanitizer");
+        Emit(Claim(shares.running, StallCause::kRunning));
+    }
+    if (phase != Mailbox::kFull) {
+        return;
+    }
+    const Mailbox& answer = probe_.Request().Answer();
+    if (answer.stretch != stretch_ && !StretchIsOpen()) {
+        return;
+    }
+    LiveSpace& space = context_.unwinder.space;
+    const WalkedStack& stack = context_.unwinder.Unwind(answer.View());
+    // No signal comes during a system call, so the sample at its end stands for all of it.
+    if (!arch::FollowsSystemCall(space, answer.registers.values[arch::kPc])) {
+        Trim(shares.running, StallCause::kRunning);
+    }
+    Sample sample;
+    if (answer.interrupted) {
+        shares.blocked += std::exchange(shares.unseen, Nanos(0));
+        sample = Claim(shares.blocked, waiting_ ? waiting_->cause : StallCause::kOther);
+        sample.wait = waiting_ ? builder_.AddWait(waiting_->wait) : std::nullopt;
+    } else if (shares.starved > shares.running) {
+        // Brief preemptions fall among the very instructions that the samples stand for.
+        Trim(shares.starved, StallCause::kStarved);
+        sample = Claim(shares.starved, StallCause::kStarved);
+    } else {
+        sample = Claim(shares.running, StallCause::kRunning);
+    }
+    sample.task = builder_.AddTask(answer.taskName.View());
+    builder_.SetStack(sample, stack, space.SettledSince(changesAtRequest_));
+    if (answer.kernelRefused && answer.size == 0) {
+        builder_.Note(
+            "A stack outside a watched thread's own could not be copied: process_vm_readv is refused.");
+    }
+    Emit(sample);
+}
+
+SampledThread::BlockedView SampledThread::ViewBlocked() const {
+    BlockedView view{.changesBefore = context_.unwinder.space.Changes()};
+    if (label_ != nullptr && label_->stretch.load(std::memory_order_acquire) != 0) {
+        label_->innermost.load(std::memory_order_acquire)->Load(view.task);
+    }
+    view.copy = probe_.CopyBlockedStack(context_.unwinder.buffer.Data<char>());
+    view.task.size = view.copy || probe_.StillUnmoved() ? view.task.size : 0;
+    return view;
+}
+
+void SampledThread::SampleBlocked(const BlockedView& view) {
+    waiting_ = ExplainWait(Tid(), probe_.Call());
+    if (!probe_.StillUnmoved()) {
+        waiting_->wait = {.syscall = waiting_->wait.syscall};  // The rest may be of a later moment.
+    }
+    if (!probe_.Call() && context_.options.signalling == Signalling::kInterruptIfNeeded &&
+        probe_.RunningProblem().empty()) {
+        return;  // The answer to the signal will claim the time.
+    }
+    held_ = Claim(ledger_.Shares().blocked, waiting_->cause);
+    held_->task = builder_.AddTask(view.task.View());
+    held_->wait = builder_.AddWait(waiting_->wait);
+    if (view.copy) {
+        const WalkedStack& stack = context_.unwinder.Unwind(*view.copy);
+        // If it has not run since the copy, the modules on its stack are still there.
+        builder_.SetStack(*held_, stack,
+                          context_.unwinder.space.SettledSince(view.changesBefore) || probe_.StillUnmoved());
+    }
+}
+
+void SampledThread::Finish(const StretchEnd& end) {
+    if (end.cpuTime) {
+        Observation last{
+            .time = end.time, .cpuTime = *end.cpuTime, .activity = Activity::kRunnable, .usage = end.usage};
+        last.runQueueWait = ParseRunQueueWait(ReadTaskFile(Tid(), "schedstat"));
+        Account(last);
+    } else {
+        ledger_.Skip(end.time, context_.pauses.PausedBetween(ledger_.Until(), end.time));
+    }
+    if (held_) {
+        Emit(*std::exchange(held_, std::nullopt));
+    }
+    CollectAnswer();
+}
+
+void SampledThread::AppendPending(Vector<Sample>& samples) const {
+    if (held_) {
+        samples.push_back(*held_);
+    }
+    const Unclaimed& shares = ledger_.Shares();
+    for (const auto& [state, weight] :
+         {std::pair{StallCause::kStarved, shares.starved}, std::pair{StallCause::kRunning, shares.running},
+          std::pair{StallCause::kOther, shares.blocked + shares.unseen}}) {
+        if (weight > Nanos(0)) {
+            samples.push_back(
+                {.tid = Tid(), .state = state, .time = ledger_.Until() - origin_, .weight = weight});
+        }
+    }
+}
+
+ReportData SampledThread::BuildReport(Vector<Sample> pending) const {
+    AppendPending(pending);
+    ReportData report = builder_.Build(pending);
+    report.duration = ledger_.Duration();
+    report.paused = ledger_.Paused();
+    report.counters = ledger_.Totals();
+    return report;
+}
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,85 @@
+#pragma once
+
+#include "recording/pause_watch.h"
+#include "recording/report_builder.h"
+#include "recording/time_ledger.h"
+#include "sampler/live_unwinder.h"
+#include "sampler/system_call.h"
+#include "sampler/thread_probe.h"
+#include "tasks/task_slot.h"
+
+namespace stackprinter::detail {
+
+/// What all the recordings on one sampling thread share.
+struct SamplingContext {
+    const SamplerOptions& options;
+    LiveUnwinder& unwinder;
+    PauseWatch& pauses;
+};
+
+struct SampledTarget {
+    ProbeTarget probe;
+    std::shared_ptr<const TaskLabel> label;  ///< Null for a thread that is not watched.
+    String name;                             ///< Empty for the kernel's.
+    uint64_t stretch = 0;                    ///< Unless 0, only time within this stretch is wanted.
+};
+
+/// Turns looks at one thread into weighted samples. No method waits for the thread, or calls malloc.
+class SampledThread {
+public:
+    /// The thread's time counts from `start`, or else the first look, and sample times from `origin`; both
+    /// are CLOCK_MONOTONIC.
+    SampledThread(SampledTarget target, const SamplingContext& context, ReportBuilder& builder, Nanos origin,
+                  std::optional<Nanos> start, Nanos interval);
+
+    /// Takes one look. Returns false, having done nothing, if the thread or its stretch is over.
+    bool Step();
+    /// Accounts for the time from the last look to the end.
+    void Finish(const StretchEnd& end);
+
+    /// The samples and the time with no stack that the builder has not been given yet.
+    void AppendPending(Vector<Sample>& samples) const;
+    /// The report so far with this as its stalled thread. `pending` is what the other threads hold back.
+    ReportData BuildReport(Vector<Sample> pending) const;
+
+    pid_t Tid() const { return probe_.Tid(); }
+    const TimeLedger& Ledger() const { return ledger_; }
+    /// What the last look found it waiting for; null if it was not blocked.
+    const WaitReason* Waiting() const { return waiting_ ? &*waiting_ : nullptr; }
+    /// Whether it is in the same wait as at the look before, and still has not run.
+    bool Stuck() const { return probe_.Unmoved() && probe_.StillUnmoved(); }
+
+private:
+    /// What must be read of a blocked thread before it moves on.
+    struct BlockedView {
+        uint32_t changesBefore = 0;
+        std::optional<StackCopy> copy;
+        NameCopy task{};
+    };
+
+    bool StretchIsOpen() const;
+    BlockedView ViewBlocked() const;
+    void Account(const Observation& now);
+    void CollectAnswer();
+    void SampleBlocked(const BlockedView& view);
+    void WriteOff(const Observation& now);
+    void Trim(Nanos& share, StallCause state);
+    Sample Claim(Nanos& share, StallCause state);
+    void Emit(const Sample& sample);
+
+    ThreadProbe probe_;
+    const std::shared_ptr<const TaskLabel> label_;
+    const uint64_t stretch_;
+    const SamplingContext& context_;
+    ReportBuilder& builder_;
+    const Nanos origin_;
+    const Nanos interval_;
+    const Nanos reach_;  ///< The most time that one sample stands for, unless it is known to be one call's.
+    TimeLedger ledger_;
+    uint32_t changesAtRequest_ = 0;
+    std::optional<WaitReason> waiting_;
+    /// The last look's blocked sample. The rest of that wait is added to it when the next look shows it.
+    std::optional<Sample> held_;
+};
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,76 @@
+#include "recording/time_ledger.h"
+
+#include <algorithm>
+
+namespace stackprinter::detail {
+
+void TimeLedger::MoveTo(Nanos time, Nanos paused) {
+    duration_ += SpanTo(time) - paused;
+    paused_ += paused;
+    until_ = std::max(time, Until());
+}
+
+void TimeLedger::Skip(Nanos time, Nanos paused) {
+    paused = std::min(paused, SpanTo(time));
+    shares_.unseen += SpanTo(time) - paused;
+    MoveTo(time, paused);
+}
+
+void TimeLedger::Advance(const Observation& now, Nanos paused) {
+    if (!last_) {
+        Skip(now.time, paused);
+        first_ = now;
+    } else {
+        const Nanos span = SpanTo(now.time);
+        const Nanos running = std::clamp(now.cpuTime - last_->cpuTime, Nanos(0), span);
+        // A debugger may stop this thread alone. And time on a CPU is never a pause, whatever the monitor
+        // saw.
+        const bool heldByDebugger = last_->activity == Activity::kStopped && now.cpuTime == last_->cpuTime;
+        paused = heldByDebugger ? span : std::min(paused, span - running);
+        shares_.running += running;
+        SplitOffCpu(*last_, now, span - running - paused);
+        MoveTo(now.time, paused);
+    }
+    last_ = now;
+    if (now.cpu && !std::binary_search(cpus_.begin(), cpus_.end(), *now.cpu)) {
+        cpus_.insert(std::upper_bound(cpus_.begin(), cpus_.end(), *now.cpu), *now.cpu);
+    }
+}
+
+void TimeLedger::SplitOffCpu(const Observation& before, const Observation& now, Nanos offCpu) {
+    const bool ran = now.cpuTime != before.cpuTime;
+    const Nanos reported =
+        now.runQueueWait && before.runQueueWait ? *now.runQueueWait - *before.runQueueWait : Nanos(0);
+    const Nanos waited = std::clamp(reported - countedAhead_, Nanos(0), offCpu);
+    const bool neverSlept = before.activity == Activity::kRunnable && now.activity == Activity::kRunnable &&
+                            (!ran || (now.usage && before.usage &&
+                                      now.usage->voluntarySwitches == before.usage->voluntarySwitches));
+    countedAhead_ = (ran ? Nanos(0) : countedAhead_) + (neverSlept ? offCpu - waited : Nanos(0));
+    shares_.starved += neverSlept ? offCpu : waited;
+    if (!neverSlept) {
+        (before.activity == Activity::kUnknown ? shares_.unseen : shares_.blocked) += offCpu - waited;
+    }
+}
+
+Counters TimeLedger::Totals() const {
+    Counters totals{.cpus = cpus_};
+    if (!first_ || first_->time == last_->time) {
+        return totals;
+    }
+    totals.cpuTime = last_->cpuTime - first_->cpuTime;
+    if (first_->runQueueWait && last_->runQueueWait) {
+        totals.runQueueWait = *last_->runQueueWait - *first_->runQueueWait;
+    }
+    if (first_->usage && last_->usage) {
+        const auto grown = [&](uint64_t ThreadUsage::*field) {
+            return std::max((*last_->usage).*field, (*first_->usage).*field) - (*first_->usage).*field;
+        };
+        totals.voluntarySwitches = grown(&ThreadUsage::voluntarySwitches);
+        totals.involuntarySwitches = grown(&ThreadUsage::involuntarySwitches);
+        totals.minorFaults = grown(&ThreadUsage::minorFaults);
+        totals.majorFaults = grown(&ThreadUsage::majorFaults);
+    }
+    return totals;
+}
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <mutex>
+
+#include "tasks/task_slot.h"
+
+namespace stackprinter::detail {
+
+/// A watchdog's slots. The program's threads add them and read their figures under a lock; the monitor only
+/// ever tries that lock, and tries again at its next tick.
+class SlotRegistry {
+public:
+    using Slots = Vector<std::shared_ptr<TaskSlot>>;
+
+    // Any thread.
+    /// Returns a ticket for AwaitAdoption. After Close the slot is released at once.
+    uint64_t Add(const std::shared_ptr<TaskSlot>& slot);
+    void AwaitAdoption(uint64_t ticket, Nanos deadline);
+    /// The figures about tasks.
+    Stats TaskFigures() const;
+    /// Releases every slot, now and later.
+    void Close();
+
+    // The monitor.
+    /// Takes back the slots that it is `done` with, and moves the new ones to `fresh`.
+    /// Returns false, having done neither, if the lock was busy.
+    bool TryExchange(Slots& done, Slots& fresh);
+    /// Says that the slots from the last exchange are ready to be sampled.
+    void Adopted();
+
+private:
+    mutable std::mutex mutex_;
+    Slots slots_;
+    Slots fresh_;
+    Stats retired_;
+    bool closed_ = false;
+    std::atomic<uint64_t> added_{0};
+    uint64_t handedOver_ = 0;
+    std::atomic<uint64_t> adopted_{0};
+    Bell bell_;
+};
+
+}  // namespace stackprinter::detail

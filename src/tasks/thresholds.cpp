@@ -1,0 +1,85 @@
+#include "tasks/thresholds.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <stdexcept>
+
+#include "core/text.h"
+#include "sampler/signal_setup.h"
+
+namespace stackprinter::detail {
+namespace {
+
+using Micros = std::chrono::microseconds;
+
+constexpr Micros kShortestSetting = std::chrono::duration_cast<Micros>(kShortestInterval);
+constexpr Micros kLongestSetting = std::chrono::days(30);
+constexpr Nanos kDefaultInterval = std::chrono::milliseconds(10);
+constexpr int kSamplesPerThreshold = 8;
+
+void RequireOption(bool holds, std::string_view name, std::string_view rule) {
+    if (!holds) {
+        throw std::invalid_argument(Format("stackprinter: {} must be {}", name, rule).c_str());
+    }
+}
+
+}  // namespace
+
+Limits Limits::With(Thresholds own) const noexcept {
+    const auto given = [](Micros value, Nanos kept) {
+        return value > Micros(0) ? std::clamp(value, kShortestSetting, kLongestSetting) : kept;
+    };
+    Limits result{given(own.jank, jank), given(own.hang, hang)};
+    if (result.hang <= result.jank) {
+        result.jank = own.jank > Micros(0) ? result.jank : std::max(result.hang / 2, kShortestInterval);
+        result.hang = 2 * result.jank;
+    }
+    return result;
+}
+
+Nanos IntervalFor(Nanos jankThreshold, Nanos sampleInterval) {
+    const Nanos longest =
+        sampleInterval == kDefaultInterval ? jankThreshold / kSamplesPerThreshold : jankThreshold;
+    return std::max(std::min(sampleInterval, longest), kShortestInterval);
+}
+
+void ValidateInterval(Micros interval, const char* name) {
+    RequireOption(interval >= kShortestSetting && interval <= kLongestSetting, name, "from 1 ms to 30 days");
+}
+
+void ValidateThresholds(Thresholds thresholds) {
+    if (thresholds.jank != Micros(0)) {
+        ValidateInterval(thresholds.jank, "thresholds.jank");
+    }
+    if (thresholds.hang != Micros(0)) {
+        ValidateInterval(thresholds.hang, "thresholds.hang");
+        RequireOption(thresholds.hang > thresholds.jank, "thresholds.hang", "above thresholds.jank");
+    }
+}
+
+void ValidateOptions(const Options& options) {
+    ValidateInterval(options.jankThreshold, "jankThreshold");
+    ValidateInterval(options.hangThreshold, "hangThreshold");
+    ValidateInterval(options.sampleInterval, "sampleInterval");
+    RequireOption(options.hangThreshold > options.jankThreshold, "hangThreshold", "above jankThreshold");
+    RequireOption(
+        options.sampleInterval == kDefaultInterval || options.sampleInterval <= options.jankThreshold,
+        "sampleInterval", "at most jankThreshold");
+    RequireOption(options.startupGrace >= Micros(0) && options.startupGrace <= kLongestSetting,
+                  "startupGrace", "from 0 to 30 days");
+    RequireOption(options.abortAfter == Micros(0) ||
+                      (options.abortAfter >= options.hangThreshold && options.abortAfter <= kLongestSetting),
+                  "abortAfter", "0, or from hangThreshold to 30 days");
+    RequireOption(options.maxDirBytes >= 4096, "maxDirBytes", "at least 4 KiB");
+    // A folder that merely cannot be written now is no error: the disk may come back.
+    struct stat status {};
+    const bool isFile =
+        stat(options.reportDir.c_str(), &status) == 0 ? !S_ISDIR(status.st_mode) : errno == ENOTDIR;
+    RequireOption(!isFile && options.reportDir.find('\0') == std::string::npos, "reportDir",
+                  Format("the path of a folder, which \"{}\" is not", options.reportDir.c_str()));
+    ValidateSamplerOptions(options.sampler);
+}
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,1 @@
+stackprinter_test(delivery USES sp_delivery)

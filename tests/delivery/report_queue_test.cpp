@@ -1,0 +1,30 @@
+#include "delivery/report_queue.h"
+
+#include "support/catch.h"
+
+using namespace stackprinter;
+using namespace stackprinter::detail;
+using namespace std::chrono_literals;
+
+TEST_CASE("a full queue refuses janks before hangs, and keeps only a hang's latest rewrite") {
+    const auto parcel = [](StallKind kind, Purpose purpose, Nanos duration) {
+        return Parcel{MakeShared<ReportData>(
+                          ReportData{.id = kind == StallKind::kHang, .kind = kind, .duration = duration}),
+                      purpose};
+    };
+    ReportQueue queue;
+    while (queue.Push(parcel(StallKind::kJank, Purpose::kAnnounce, 0s))) {
+    }
+    for (const Nanos duration : {5s, 10s, 20s}) {
+        CHECK(queue.Push(
+            parcel(StallKind::kHang, duration == 5s ? Purpose::kAnnounce : Purpose::kRewrite, duration)));
+    }
+    queue.Close();
+    std::vector<Nanos> hangs;
+    while (const std::optional<Parcel> next = queue.Pop()) {
+        if (next->report->kind == StallKind::kHang) {
+            hangs.push_back(next->report->duration);
+        }
+    }
+    CHECK(hangs == std::vector<Nanos>{5s, 20s});
+}

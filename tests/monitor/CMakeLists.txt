@@ -1,0 +1,1 @@
+stackprinter_test(monitor USES sp_monitor)

@@ -1,0 +1,1 @@
+stackprinter_test(recording USES sp_recording sp_serialize)

@@ -1,1 +1,0 @@
-stackprinter_test(stalls ALONE USES sp_api)

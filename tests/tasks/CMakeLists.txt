@@ -1,0 +1,1 @@
+stackprinter_test(tasks USES sp_tasks)
