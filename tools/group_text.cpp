@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "print/function_names.h"
+#include "analysis/function_names.h"
 
 namespace stackprinter::detail {
 

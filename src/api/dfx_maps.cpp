@@ -2,7 +2,7 @@
 #include <stackprinter/report.h>
 #include <stackprinter/stack_printer.h>
 
-#include "print/report_pcs.h"
+#include "analysis/report_pcs.h"
 #include "print/stack_text.h"
 
 namespace stackprinter {

@@ -1,2 +1,2 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-stackprinter_layer(print SMALL SOURCES ${sources} USES sp_core sp_symbols)
+stackprinter_layer(print SMALL SOURCES ${sources} USES sp_analysis)

@@ -6,7 +6,7 @@
 #include <map>
 #include <tuple>
 
-#include "print/culprit.h"
+#include "analysis/culprit.h"
 #include "print/json_writer.h"
 #include "print/time_text.h"
 

@@ -6,7 +6,7 @@
 #include <span>
 #include <string>
 
-#include "print/function_tree.h"
+#include "analysis/function_tree.h"
 #include "print/page.h"
 #include "print/report_text.h"
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "print/function_names.h"
+#include "analysis/function_names.h"
 #include "print/report_page.h"
 #include "print/time_text.h"
 

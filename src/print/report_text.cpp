@@ -5,8 +5,8 @@
 
 #include <algorithm>
 
-#include "print/culprit.h"
-#include "print/function_names.h"
+#include "analysis/culprit.h"
+#include "analysis/function_names.h"
 #include "print/report_page.h"
 #include "print/time_text.h"
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "print/named_report.h"
+#include "analysis/named_report.h"
 
 namespace stackprinter::detail {
 

@@ -5,8 +5,8 @@
 #include <ctime>
 #include <unordered_map>
 
+#include "analysis/report_pcs.h"
 #include "print/inert_text.h"
-#include "print/report_pcs.h"
 
 namespace stackprinter::detail {
 namespace {

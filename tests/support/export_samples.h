@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "analysis/named_report.h"
 #include "export/exporter.h"
-#include "print/named_report.h"
 #include "support/sample_reports.h"
 
 namespace testing {

@@ -11,10 +11,10 @@
 #include <mutex>
 #include <thread>
 
+#include "analysis/named_report.h"
 #include "api/report_access.h"
 #include "os/clock.h"
 #include "os/proc_files.h"
-#include "print/named_report.h"
 
 namespace testing {
 

@@ -1,4 +1,4 @@
-// Reports made by hand, with a symbolizer that knows their names. Users link sp_print.
+// Reports made by hand, with a symbolizer that knows their names. Users link sp_analysis.
 #pragma once
 
 #include <algorithm>

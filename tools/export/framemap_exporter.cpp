@@ -2,9 +2,9 @@
 #include <map>
 #include <stdexcept>
 
+#include "analysis/report_pcs.h"
 #include "export/formats.h"
 #include "export/timeline.h"
-#include "print/report_pcs.h"
 #include "serialize/frame_map.h"
 
 namespace stackprinter::detail {

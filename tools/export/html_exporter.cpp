@@ -1,10 +1,10 @@
 // The HTML report: the page in web/, with the stalls written into it as JSON. web/model.js has the schema.
+#include "analysis/function_names.h"
 #include "export/formats.h"
 #include "export/function_table.h"
 #include "export/json_stream.h"
 #include "export/labels.h"
 #include "html_page.h"
-#include "print/function_names.h"
 #include "print/inert_text.h"
 #include "print/time_text.h"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <tuple>
 
+#include "analysis/function_tree.h"
 #include "export/interner.h"
-#include "print/function_tree.h"
 #include "print/inert_text.h"
 
 namespace stackprinter::detail {

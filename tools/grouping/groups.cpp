@@ -4,7 +4,7 @@
 #include <cmath>
 #include <tuple>
 
-#include "print/culprit.h"
+#include "analysis/culprit.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "print/named_report.h"
+#include "analysis/named_report.h"
 
 namespace stackprinter::detail {
 

@@ -1,4 +1,4 @@
-#include "print/function_tree.h"
+#include "analysis/function_tree.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "print/function_names.h"
+#include "analysis/function_names.h"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "print/named_report.h"
+#include "analysis/named_report.h"
 
 #include <fmt/format.h>
 
 #include <map>
 
-#include "print/function_names.h"
-#include "print/runtime_frames.h"
+#include "analysis/function_names.h"
+#include "analysis/runtime_frames.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -1,9 +1,9 @@
-#include "print/runtime_frames.h"
+#include "analysis/runtime_frames.h"
 
 #include <algorithm>
 #include <initializer_list>
 
-#include "print/function_names.h"
+#include "analysis/function_names.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -1,11 +1,11 @@
-#include "print/culprit.h"
+#include "analysis/culprit.h"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 
-#include "print/function_names.h"
-#include "print/function_tree.h"
+#include "analysis/function_names.h"
+#include "analysis/function_tree.h"
 
 namespace stackprinter::detail {
 namespace {

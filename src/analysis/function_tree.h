@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "print/named_report.h"
+#include "analysis/named_report.h"
 
 namespace stackprinter::detail {
 

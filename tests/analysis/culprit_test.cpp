@@ -1,9 +1,9 @@
-#include "print/culprit.h"
+#include "analysis/culprit.h"
 
 #include <random>
 #include <set>
 
-#include "print/function_names.h"
+#include "analysis/function_names.h"
 #include "support/catch.h"
 #include "support/sample_reports.h"
 

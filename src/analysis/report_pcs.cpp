@@ -1,4 +1,4 @@
-#include "print/report_pcs.h"
+#include "analysis/report_pcs.h"
 
 #include <algorithm>
 #include <map>

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "print/named_report.h"
+#include "analysis/named_report.h"
 
 namespace stackprinter::detail {
 

@@ -1,0 +1,1 @@
+stackprinter_test(analysis USES sp_analysis)
