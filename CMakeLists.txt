@@ -32,6 +32,7 @@ add_subdirectory(src/watchdog)
 add_subdirectory(src/api)
 
 if(STACKPRINTER_BUILD_TOOLS)
+    add_subdirectory(src/preload)
     add_subdirectory(tools)
 endif()
 if(STACKPRINTER_BUILD_SAMPLES OR STACKPRINTER_BUILD_TESTS)

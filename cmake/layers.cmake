@@ -37,15 +37,21 @@ function(stackprinter_small_sources)
     endif()
 endfunction()
 
+# Sets RESULT to a folder in which "NAME/file.h" is a file of the current source folder.
+function(stackprinter_include_root name result)
+    set(root ${PROJECT_BINARY_DIR}/layers/${name})
+    file(MAKE_DIRECTORY ${root})
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
+    set(${result} ${root} PARENT_SCOPE)
+endfunction()
+
 # stackprinter_layer(NAME [OBJECT] [SMALL] SOURCES file... [USES target...])
 #
 # Makes the target sp_NAME from the current folder. Its headers are included as "NAME/file.h", through
 # a link that only its users have on their include path, so an undeclared dependency fails to compile.
 function(stackprinter_layer name)
     cmake_parse_arguments(ARG "OBJECT;SMALL" "" "SOURCES;USES" ${ARGN})
-    set(root ${PROJECT_BINARY_DIR}/layers/${name})
-    file(MAKE_DIRECTORY ${root})
-    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${name} SYMBOLIC)
+    stackprinter_include_root(${name} root)
     if(ARG_OBJECT)
         add_library(sp_${name} OBJECT ${ARG_SOURCES})
     else()

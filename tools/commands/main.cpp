@@ -7,12 +7,12 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "commands.h"
+#include "commands/commands.h"
+#include "commands/help_text.h"
+#include "commands/report_commands.h"
 #include "core/text.h"
 #include "export/exporter.h"
-#include "help_text.h"
 #include "reading/values.h"
-#include "report_commands.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <iostream>
 
-#include "group_text.h"
+#include "commands/group_text.h"
+#include "commands/report_commands.h"
 #include "print/time_text.h"
-#include "report_commands.h"
 
 namespace stackprinter::detail {
 namespace {

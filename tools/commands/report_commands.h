@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "report_source.h"
+#include "commands/report_source.h"
 
 namespace stackprinter::detail {
 

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "api/report_access.h"
-#include "commands.h"
+#include "commands/commands.h"
 #include "os/clock.h"
 
 namespace stackprinter::detail {

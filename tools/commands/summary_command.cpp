@@ -2,11 +2,11 @@
 
 #include <iostream>
 
-#include "commands.h"
+#include "commands/commands.h"
+#include "commands/group_text.h"
+#include "commands/report_commands.h"
 #include "export/labels.h"
-#include "group_text.h"
 #include "print/time_text.h"
-#include "report_commands.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -6,11 +6,11 @@
 #include <iostream>
 #include <random>
 
-#include "commands.h"
+#include "commands/commands.h"
+#include "commands/report_commands.h"
 #include "core/text.h"
 #include "export/exporter.h"
 #include "os/file.h"
-#include "report_commands.h"
 
 namespace stackprinter::detail {
 namespace {

@@ -3,12 +3,12 @@
 
 #include <iostream>
 
+#include "commands/report_commands.h"
 #include "print/inert_text.h"
 #include "print/report_json.h"
 #include "print/report_text.h"
 #include "print/stack_text.h"
 #include "print/time_text.h"
-#include "report_commands.h"
 
 namespace stackprinter::detail {
 namespace {

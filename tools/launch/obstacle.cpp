@@ -1,4 +1,4 @@
-#include "preload/obstacle.h"
+#include "launch/obstacle.h"
 
 #include <elf.h>
 #include <sys/xattr.h>

@@ -1,4 +1,4 @@
-#include "group_text.h"
+#include "commands/group_text.h"
 
 #include <fmt/format.h>
 

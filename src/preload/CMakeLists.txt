@@ -17,14 +17,3 @@ set_target_properties(stackprinter_preload PROPERTIES
     CXX_VISIBILITY_PRESET hidden UNITY_BUILD OFF)
 stackprinter_strict_warnings(stackprinter_preload)
 install(TARGETS stackprinter_preload LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/stackprinter)
-
-# The tool's side.
-add_library(sp_launch STATIC obstacle.cpp supervisor.cpp)
-target_link_libraries(sp_launch PUBLIC sp_preload sp_os)
-stackprinter_strict_warnings(sp_launch)
-add_dependencies(sp_launch stackprinter_preload)
-# Where the tool looks for the library, from its own folder: once installed, and in the build tree.
-file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-target_compile_definitions(sp_launch INTERFACE
-    PRELOAD_INSTALLED="${bin_to_lib}/stackprinter/libstackprinter-preload.so"
-    PRELOAD_BUILT="../lib/stackprinter/libstackprinter-preload.so")

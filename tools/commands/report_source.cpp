@@ -1,4 +1,4 @@
-#include "report_source.h"
+#include "commands/report_source.h"
 
 #include <fmt/format.h>
 
@@ -8,7 +8,7 @@
 #include <sstream>
 #include <tuple>
 
-#include "commands.h"
+#include "commands/commands.h"
 #include "print/page.h"
 #include "serialize/report_blob.h"
 

@@ -10,9 +10,9 @@ add_executable(run_static_fixture fixtures/static.c)
 target_compile_options(run_static_fixture PRIVATE -fno-sanitize=all -fno-stack-protector)
 target_link_options(run_static_fixture PRIVATE -fno-sanitize=all -static -nostdlib LINKER:--entry=Crash)
 
-stackprinter_test(run USES stackprinter::stackprinter sp_preload sp_os)
-add_dependencies(run_test stackprinter_tool run_fixture run_static_fixture)
-target_compile_definitions(run_test PRIVATE
+stackprinter_test(preload USES stackprinter::stackprinter sp_preload sp_os)
+add_dependencies(preload_test stackprinter_tool run_fixture run_static_fixture)
+target_compile_definitions(preload_test PRIVATE
     TOOL="$<TARGET_FILE:stackprinter_tool>" PRELOAD="$<TARGET_FILE:stackprinter_preload>"
     FIXTURE="$<TARGET_FILE:run_fixture>" STATIC_FIXTURE="$<TARGET_FILE:run_static_fixture>"
     FIXTURE_DIR="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")

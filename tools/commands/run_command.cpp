@@ -11,11 +11,11 @@
 #include <random>
 #include <system_error>
 
-#include "commands.h"
+#include "commands/commands.h"
+#include "launch/obstacle.h"
+#include "launch/supervisor.h"
 #include "os/file.h"
-#include "preload/obstacle.h"
 #include "preload/settings.h"
-#include "preload/supervisor.h"
 #include "tasks/thresholds.h"
 
 namespace stackprinter::detail {

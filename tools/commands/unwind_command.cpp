@@ -4,7 +4,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "commands.h"
+#include "commands/commands.h"
 #include "core/text.h"
 #include "print/inert_text.h"
 #include "print/stack_text.h"
