@@ -11,8 +11,8 @@
 #include <csignal>
 #include <cstdint>
 
+#include "core/published_task.h"
 #include "core/snapshot_data.h"
-#include "core/task_label.h"
 
 namespace stackprinter::detail {
 

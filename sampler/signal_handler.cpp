@@ -82,7 +82,7 @@ void Fill(Mailbox& box, const ucontext_t& context) {
     } else {
         CopyThroughKernel(box);
     }
-    const TaskLabel* label = tTaskLabel;
+    const PublishedTask* label = tPublishedTask;
     box.stretch = label != nullptr ? label->stretch.load(std::memory_order_acquire) : 0;
     box.taskName.size = 0;
     if (box.stretch != 0) {

@@ -54,7 +54,7 @@ private:
     Nanos Tick() const;
 
     MonitorSetup& setup_;
-    PauseWatch pauses_;
+    PauseSensor pauses_;
     Vector<SampledTarget> targets_;
     const StallContext context_;
     Vector<Box<WatchedThread>> threads_;

@@ -46,7 +46,7 @@ struct OwnThread::State {
 
     String name;
     pid_t tid = 0;
-    Descriptors descriptors = Descriptors::kShared;
+    DescriptorTable descriptors = DescriptorTable::kShared;
     std::function<void()> body;
     std::atomic<uint32_t>& count = PerProcess<OwnThreadCount>().running;
     const uint32_t generation = ForkGeneration();
@@ -68,7 +68,7 @@ void* OwnThread::Main(void* argument) {
     ++state.count;
     state.tid = gettid();
     prctl(PR_SET_NAME, state.name.c_str());
-    if (state.descriptors == Descriptors::kPrivate) {
+    if (state.descriptors == DescriptorTable::kPrivate) {
         TakePrivateDescriptorTable();
     }
     state.Enter(State::kRunning);
@@ -76,7 +76,7 @@ void* OwnThread::Main(void* argument) {
     return nullptr;
 }
 
-pid_t OwnThread::Start(const char* role, Descriptors descriptors, std::function<void()> body) {
+pid_t OwnThread::Start(const char* role, DescriptorTable descriptors, std::function<void()> body) {
     auto state = MakeShared<State>();
     state->name = Format("{}{}", kOwnThreadPrefix, role);
     state->descriptors = descriptors;

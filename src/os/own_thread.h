@@ -17,7 +17,7 @@ inline constexpr std::string_view kOwnThreadPrefix = "stackprinter-";
 /// How long a destructor waits for our threads, which a user's callback or a dead disk can hold up.
 inline constexpr Nanos kShutdownWait = std::chrono::seconds(5);
 
-enum class Descriptors : uint8_t {
+enum class DescriptorTable : uint8_t {
     kShared,   ///< For threads that run the user's code.
     kPrivate,  ///< The program cannot close ours, and we cannot touch its. Where the kernel allows.
 };
@@ -31,7 +31,7 @@ public:
     ~OwnThread() { Join(Nanos(0)); }
 
     /// Returns its tid once the thread is set up. `role` is two letters. Throws std::system_error.
-    pid_t Start(const char* role, Descriptors descriptors, std::function<void()> body);
+    pid_t Start(const char* role, DescriptorTable descriptors, std::function<void()> body);
 
     /// Waits until the CLOCK_MONOTONIC time `deadline`, then leaves the thread to finish alone. Does not
     /// wait on the thread itself, or in a forked child. Returns whether the thread has ended.

@@ -1,7 +1,7 @@
 # The library that `stackprinter run` preloads. It enters every process that the command starts, so it
 # is small and needs only libc: no exceptions, no operator new, nothing else from libstdc++.
 
-stackprinter_layer(preload SOURCES loop_finder.cpp settings.cpp wait.cpp)
+stackprinter_layer(preload SOURCES loop_finder.cpp settings.cpp poll_call.cpp)
 target_compile_options(sp_preload PRIVATE -fno-exceptions)
 
 add_library(stackprinter_preload MODULE interpose.cpp loop_thread.cpp process.cpp watch_list.cpp)

@@ -84,18 +84,18 @@ microseconds Timeout(const timeval* time) {
     return time == nullptr ? kForever : Timeout(time->tv_sec, time->tv_usec, 1);
 }
 
-void Describe(Wait& wait, int epoll) {
+void Describe(PollCall& wait, int epoll) {
     wait.epoll = true;
     wait.AddSource(epoll);
     wait.taskName = "epoll loop";
 }
 
-void Describe(Wait& wait, const pollfd* descriptors, nfds_t count) {
+void Describe(PollCall& wait, const pollfd* descriptors, nfds_t count) {
     wait.AddSources(descriptors, count);
     wait.taskName = "poll loop";
 }
 
-void Describe(Wait& wait, const fd_set* readable, int count) {
+void Describe(PollCall& wait, const fd_set* readable, int count) {
     wait.AddSources(readable, count);
     wait.taskName = "select loop";
 }
@@ -106,7 +106,7 @@ template <class Call, class... Sources>
     if (!IsActive()) {
         return call();
     }
-    Wait wait;
+    PollCall wait;
     wait.site = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
     wait.stack = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
     wait.timeout = timeout;

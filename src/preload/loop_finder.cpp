@@ -16,12 +16,12 @@ constexpr uint64_t kFewTurns = 3;
 constexpr microseconds kAbandoned = 60s;
 
 // Compilers duplicate a loop's call, so one frame may wait on the same sources from two sites.
-bool SamePlace(const Wait& a, const Wait& b) {
+bool SamePlace(const PollCall& a, const PollCall& b) {
     return a.stack == b.stack && (a.site == b.site || a.sources == b.sources);
 }
 
 // Whether `wait` serves the loop's sources: from the loop's place, as a nested loop, or among others.
-bool Serves(const Wait& loop, const Wait& wait) {
+bool Serves(const PollCall& loop, const PollCall& wait) {
     if (loop.epoll && wait.epoll) {
         return loop.firstSource == wait.firstSource || SamePlace(loop, wait);
     }
@@ -38,7 +38,7 @@ bool Serves(const Wait& loop, const Wait& wait) {
 
 }  // namespace
 
-Verdict LoopFinder::OnWait(const Wait& wait, microseconds hangThreshold) {
+Verdict LoopFinder::OnWait(const PollCall& wait, microseconds hangThreshold) {
     if (loop_ && Serves(loop_->wait, wait)) {
         if (wait.stack >= loop_->wait.stack && !wait.sources.Empty()) {
             loop_->wait = wait;
@@ -66,7 +66,7 @@ Verdict LoopFinder::OnWait(const Wait& wait, microseconds hangThreshold) {
     return Verdict::kNewLoop;
 }
 
-size_t LoopFinder::Remember(const Wait& wait) {
+size_t LoopFinder::Remember(const PollCall& wait) {
     size_t index = 0;
     while (index < count_ && !SamePlace(others_[index].wait, wait)) {
         ++index;

@@ -8,7 +8,7 @@
 #include <array>
 #include <optional>
 
-#include "preload/wait.h"
+#include "preload/poll_call.h"
 
 namespace stackprinter::preload {
 
@@ -22,12 +22,12 @@ enum class Verdict : uint8_t {
 class LoopFinder {
 public:
     using Clock = microseconds (*)();
-    using Scale = Evidence (*)(const Wait&);
+    using Scale = Evidence (*)(const PollCall&);
 
     /// Neither function is called for the loop's own waits.
     constexpr LoopFinder(Clock now, Scale weigh) : now_(now), weigh_(weigh) {}
 
-    Verdict OnWait(const Wait& wait, microseconds hangThreshold);
+    Verdict OnWait(const PollCall& wait, microseconds hangThreshold);
 
     /// Whether closing this descriptor could change anything.
     bool Knows(int descriptor) const;
@@ -39,13 +39,13 @@ public:
 private:
     /// Where a wait has been seen.
     struct Place {
-        Wait wait;
+        PollCall wait;
         Evidence evidence = Evidence::kNone;
         uint64_t turns = 0;
         microseconds since{0};
     };
 
-    size_t Remember(const Wait& wait);
+    size_t Remember(const PollCall& wait);
     bool Displaces(size_t index, microseconds hangThreshold) const;
     void Adopt(size_t index);
 

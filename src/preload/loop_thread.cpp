@@ -98,7 +98,7 @@ bool IsActive() {
     return active && !self.inOurCode && !self.refused;
 }
 
-bool BeforeWait(const Wait& wait) {
+bool BeforeWait(const PollCall& wait) {
     const OurCode ours;
     const Verdict verdict = self.finder.OnWait(wait, HangThreshold());
     if (verdict == Verdict::kOther) {
@@ -118,7 +118,7 @@ bool BeforeWait(const Wait& wait) {
     return self.watch != nullptr;
 }
 
-void AfterLoopWait(const Wait& wait, int result) {
+void AfterLoopWait(const PollCall& wait, int result) {
     const OurCode ours;
     if (result < 0 && errno != EINTR && wait.epoll) {
         Forget(wait.firstSource);  // It is no epoll descriptor, or another thread has closed it.

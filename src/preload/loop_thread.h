@@ -4,7 +4,7 @@
 // functions take a lock, or allocate, only for a wait that is judged to be a loop's. None changes errno.
 #pragma once
 
-#include "preload/wait.h"
+#include "preload/poll_call.h"
 
 namespace stackprinter::preload {
 
@@ -12,8 +12,8 @@ namespace stackprinter::preload {
 bool IsActive();
 
 /// Returns whether it is the loop's own wait, after which AfterLoopWait is due.
-bool BeforeWait(const Wait& wait);
-void AfterLoopWait(const Wait& wait, int result);
+bool BeforeWait(const PollCall& wait);
+void AfterLoopWait(const PollCall& wait, int result);
 
 void BeforeClose(int descriptor);
 

@@ -4,7 +4,7 @@
 #include <pthread.h>
 
 #include "preload/library.h"
-#include "preload/wait.h"
+#include "preload/poll_call.h"
 
 namespace stackprinter::preload {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "recording/pause_watch.h"
+#include "recording/pause_sensor.h"
 #include "recording/report_builder.h"
 #include "recording/time_ledger.h"
 #include "sampler/live_unwinder.h"
@@ -14,14 +14,14 @@ namespace stackprinter::detail {
 struct SamplingContext {
     const SamplerOptions& options;
     LiveUnwinder& unwinder;
-    PauseWatch& pauses;
+    PauseSensor& pauses;
 };
 
 struct SampledTarget {
     ProbeTarget probe;
-    std::shared_ptr<const TaskLabel> label;  ///< Null for a thread that is not watched.
-    String name;                             ///< Empty for the kernel's.
-    uint64_t stretch = 0;                    ///< Unless 0, only time within this stretch is wanted.
+    std::shared_ptr<const PublishedTask> label;  ///< Null for a thread that is not watched.
+    String name;                                 ///< Empty for the kernel's.
+    uint64_t stretch = 0;                        ///< Unless 0, only time within this stretch is wanted.
 };
 
 /// Turns looks at one thread into weighted samples. No method waits for the thread, or calls malloc.
@@ -68,7 +68,7 @@ private:
     void Emit(const Sample& sample);
 
     ThreadProbe probe_;
-    const std::shared_ptr<const TaskLabel> label_;
+    const std::shared_ptr<const PublishedTask> label_;
     const uint64_t stretch_;
     const SamplingContext& context_;
     ReportBuilder& builder_;

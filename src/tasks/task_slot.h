@@ -9,7 +9,7 @@
 #include <stackprinter/stats.h>
 
 #include "core/observation.h"
-#include "core/task_label.h"
+#include "core/published_task.h"
 #include "sampler/mailbox.h"
 #include "tasks/doorbell.h"
 #include "tasks/thresholds.h"
@@ -47,12 +47,12 @@ struct SlotSetup {
     String note;  ///< For each of its reports.
 };
 
-class alignas(64) TaskSlot : public TaskLabel {
+class alignas(64) TaskSlot : public PublishedTask {
 public:
     TaskSlot(SlotSetup setup, TickClock clock, std::shared_ptr<Doorbell> doorbell);
 
     /// The calling thread's, or null.
-    static TaskSlot* Current() noexcept { return static_cast<TaskSlot*>(tTaskLabel); }
+    static TaskSlot* Current() noexcept { return static_cast<TaskSlot*>(tPublishedTask); }
 
     // The watched thread. A token names the slot and the level, so a scope that ends on another thread
     // or out of order is ignored.

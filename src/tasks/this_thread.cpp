@@ -14,7 +14,7 @@ struct ThreadHoldings {
     ~ThreadHoldings() { Hold(nullptr); }
 
     void Hold(std::shared_ptr<TaskSlot> next) {
-        tTaskLabel = next.get();
+        tPublishedTask = next.get();
         std::atomic_signal_fence(std::memory_order_seq_cst);  // The handler reads the label.
         if (slot != nullptr) {
             slot->Release();

@@ -22,12 +22,14 @@ std::shared_ptr<Engine> Engine::Start(const Options& options, Deliver deliver) {
     ValidateOptions(options);
     auto engine = std::make_shared<Engine>(options, std::move(deliver));
     InstallSampleHandler(options.sampler);
-    const pid_t keeper = engine->keeper_.Start("ke", Descriptors::kShared, [engine] { engine->RunKeeper(); });
+    const pid_t keeper =
+        engine->keeper_.Start("ke", DescriptorTable::kShared, [engine] { engine->RunKeeper(); });
     try {
-        engine->writer_.Start("wr", Descriptors::kPrivate, [engine] { engine->dispatcher_.RunWriter(); });
-        engine->deliveryTid_ = engine->delivery_.Start("cb", Descriptors::kShared,
+        engine->writer_.Start("wr", DescriptorTable::kPrivate, [engine] { engine->dispatcher_.RunWriter(); });
+        engine->deliveryTid_ = engine->delivery_.Start("cb", DescriptorTable::kShared,
                                                        [engine] { engine->dispatcher_.RunDelivery(); });
-        engine->monitor_.Start("mo", Descriptors::kPrivate, [engine, keeper] { engine->RunMonitor(keeper); });
+        engine->monitor_.Start("mo", DescriptorTable::kPrivate,
+                               [engine, keeper] { engine->RunMonitor(keeper); });
     } catch (const std::exception&) {
         engine->dispatcher_.Close();
         engine->Launched();

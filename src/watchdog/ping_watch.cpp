@@ -112,7 +112,7 @@ private:
 class PingWatch final : public Watch {
 public:
     explicit PingWatch(const std::shared_ptr<Pinger>& pinger) : pinger_(pinger) {
-        thread_.Start("pi", Descriptors::kShared, [pinger] { pinger->Run(); });
+        thread_.Start("pi", DescriptorTable::kShared, [pinger] { pinger->Run(); });
     }
     ~PingWatch() override {
         pinger_->Stop();

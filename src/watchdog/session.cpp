@@ -20,14 +20,14 @@ struct Session::Shared {
 
     bool IsOpen() const { return label->stretch != 0 && !orphaned; }
     void Run();
-    void Sample(PauseWatch& pauses, Vector<Box<SampledThread>>& threads);
+    void Sample(PauseSensor& pauses, Vector<Box<SampledThread>>& threads);
 
     const SamplerOptions options;
     LiveUnwinder unwinder;
     Vector<pid_t> tids;
     Nanos interval{};
     SharedName name;
-    const std::shared_ptr<TaskLabel> label = MakeShared<TaskLabel>();
+    const std::shared_ptr<PublishedTask> label = MakeShared<PublishedTask>();
     Bell bell;
     OwnThread sampler;
     pid_t keeper = 0;
@@ -38,7 +38,7 @@ struct Session::Shared {
     std::shared_ptr<const ReportData> report;
 };
 
-void Session::Shared::Sample(PauseWatch& pauses, Vector<Box<SampledThread>>& threads) {
+void Session::Shared::Sample(PauseSensor& pauses, Vector<Box<SampledThread>>& threads) {
     // A signal is safe only after two looks, so the second follows the first at once.
     for (Nanos period = kShortestInterval, rollCall = start; IsOpen(); period = interval) {
         const Nanos now = MonotonicNow();
@@ -61,7 +61,7 @@ void Session::Shared::Sample(PauseWatch& pauses, Vector<Box<SampledThread>>& thr
 void Session::Shared::Run() try {
     unwinder.space.Survey();
     bell.WaitUntil(Nanos::max(), [&] { return start.load() != Nanos(0); });
-    PauseWatch pauses(keeper);
+    PauseSensor pauses(keeper);
     const SamplingContext context{options, unwinder, pauses};
     Vector<Box<SampledThread>> threads;
     for (const pid_t tid : tids) {
@@ -120,10 +120,10 @@ Session::Session(std::span<const pid_t> tids, std::string_view name, std::chrono
     header.task = cut.View();
 
     InstallSampleHandler(options);
-    shared_->sampler.Start("se", Descriptors::kPrivate, [shared = shared_] { shared->Run(); });
+    shared_->sampler.Start("se", DescriptorTable::kPrivate, [shared = shared_] { shared->Run(); });
     try {
         // If ours are the process's last threads, exit() must run where the program's descriptors are.
-        shared_->keeper = keeper_.Start("sk", Descriptors::kShared,
+        shared_->keeper = keeper_.Start("sk", DescriptorTable::kShared,
                                         [shared = shared_] { shared->sampler.Join(Nanos::max()); });
     } catch (const std::exception&) {
         shared_->orphaned = true;

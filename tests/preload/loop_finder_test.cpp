@@ -14,17 +14,17 @@ namespace {
 
 microseconds finderTime;
 
-Wait WaitAt(uintptr_t site, uintptr_t depth, std::initializer_list<int> sources,
-            microseconds timeout = 100ms) {
-    Wait wait{.site = site, .stack = 0x10000 - depth, .timeout = timeout};
+PollCall WaitAt(uintptr_t site, uintptr_t depth, std::initializer_list<int> sources,
+                microseconds timeout = 100ms) {
+    PollCall wait{.site = site, .stack = 0x10000 - depth, .timeout = timeout};
     for (const int source : sources) {
         wait.AddSource(source);
     }
     return wait;
 }
 
-Wait EpollAt(uintptr_t site, uintptr_t depth, int descriptor, microseconds timeout = 100ms) {
-    Wait wait = WaitAt(site, depth, {descriptor}, timeout);
+PollCall EpollAt(uintptr_t site, uintptr_t depth, int descriptor, microseconds timeout = 100ms) {
+    PollCall wait = WaitAt(site, depth, {descriptor}, timeout);
     wait.epoll = true;
     return wait;
 }
@@ -34,7 +34,7 @@ struct Finder : LoopFinder {
     Finder() : LoopFinder([] { return finderTime; }, Weigh) {}
 
     /// A letter for each verdict: '.' other, 'L' the loop, 'N' a new loop.
-    std::string See(const Wait& wait, int times = 1) {
+    std::string See(const PollCall& wait, int times = 1) {
         std::string verdicts;
         while (times-- > 0) {
             verdicts += ".LN"[static_cast<int>(OnWait(wait, 5s))];
@@ -43,7 +43,7 @@ struct Finder : LoopFinder {
     }
 };
 
-const Wait kPollLoop = WaitAt(1, 200, {900});
+const PollCall kPollLoop = WaitAt(1, 200, {900});
 
 }  // namespace
 

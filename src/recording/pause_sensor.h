@@ -6,10 +6,10 @@
 namespace stackprinter::detail {
 
 /// Feeds a PauseDetector with the clocks of the sampling thread, which alone makes and uses it.
-class PauseWatch {
+class PauseSensor {
 public:
     /// See OwnClocks for the witness.
-    explicit PauseWatch(pid_t witness);
+    explicit PauseSensor(pid_t witness);
 
     void AfterSleep(Nanos due);
     /// Looks for a pause since the last call. Cheap if little time has passed. Call it before each sleep,

@@ -77,7 +77,7 @@ private:
     std::array<std::atomic<uint64_t>, kMaxTaskName / 8> words_{};
 };
 
-struct TaskLabel {
+struct PublishedTask {
     /// When the open stretch began, in ticks; 0 while idle. It also tells one stretch from the next.
     std::atomic<uint64_t> stretch{0};
     /// The innermost task's name. Set before `stretch`, and never null after that.
@@ -85,6 +85,6 @@ struct TaskLabel {
 };
 
 /// The calling thread's label, or null. Initial-exec, because the first use of other TLS may allocate.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local TaskLabel* tTaskLabel = nullptr;
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local PublishedTask* tPublishedTask = nullptr;
 
 }  // namespace stackprinter::detail

@@ -1,4 +1,4 @@
-#include "preload/wait.h"
+#include "preload/poll_call.h"
 
 #include <sys/socket.h>
 
@@ -25,14 +25,14 @@ bool HasNamedPeer(int descriptor) {
 
 }  // namespace
 
-void Wait::AddSource(int descriptor) {
+void PollCall::AddSource(int descriptor) {
     if (descriptor >= 0) {
         sources.Add(descriptor);
         firstSource = firstSource < 0 ? descriptor : firstSource;
     }
 }
 
-void Wait::AddSources(const pollfd* descriptors, nfds_t count) {
+void PollCall::AddSources(const pollfd* descriptors, nfds_t count) {
     for (nfds_t i = 0; descriptors != nullptr && i < std::min(count, kMaxPollEntries); ++i) {
         if ((descriptors[i].events & (POLLIN | POLLPRI | POLLRDNORM)) != 0) {
             AddSource(descriptors[i].fd);
@@ -40,7 +40,7 @@ void Wait::AddSources(const pollfd* descriptors, nfds_t count) {
     }
 }
 
-void Wait::AddSources(const fd_set* readable, int count) {
+void PollCall::AddSources(const fd_set* readable, int count) {
     // Perl and OpenSSH allocate only the words that `count` needs, so no other may be read.
     count = readable != nullptr ? std::min(count, FD_SETSIZE) : 0;
     const auto* words = reinterpret_cast<const unsigned long*>(readable);
@@ -52,7 +52,7 @@ void Wait::AddSources(const fd_set* readable, int count) {
     }
 }
 
-Evidence Weigh(const Wait& wait) {
+Evidence Weigh(const PollCall& wait) {
     if (wait.sources.Empty()) {
         return Evidence::kNone;
     }

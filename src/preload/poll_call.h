@@ -15,15 +15,15 @@ using std::chrono::microseconds;
 inline constexpr microseconds kForever = microseconds::max();
 
 /// Descriptor numbers, modulo the size of an fd_set.
-class Descriptors {
+class DescriptorSet {
 public:
     void Add(int descriptor) { bits_[Index(descriptor)] = true; }
     void Remove(int descriptor) { bits_[Index(descriptor)] = false; }
     bool Has(int descriptor) const { return bits_[Index(descriptor)]; }
     bool Empty() const { return bits_.none(); }
     size_t Count() const { return bits_.count(); }
-    size_t CountShared(const Descriptors& other) const { return (bits_ & other.bits_).count(); }
-    bool operator==(const Descriptors&) const = default;
+    size_t CountShared(const DescriptorSet& other) const { return (bits_ & other.bits_).count(); }
+    bool operator==(const DescriptorSet&) const = default;
 
 private:
     static size_t Index(int descriptor) { return static_cast<size_t>(descriptor) % FD_SETSIZE; }
@@ -31,13 +31,13 @@ private:
     std::bitset<FD_SETSIZE> bits_;
 };
 
-struct Wait {
+struct PollCall {
     const char* taskName = "";
     uintptr_t site = 0;   ///< The return address.
     uintptr_t stack = 0;  ///< The caller's stack pointer: a deeper call has a lower one.
     microseconds timeout = kForever;
     bool epoll = false;
-    Descriptors sources;  ///< What it waits to read from: for epoll, the epoll descriptor.
+    DescriptorSet sources;  ///< What it waits to read from: for epoll, the epoll descriptor.
     int firstSource = -1;
 
     void AddSource(int descriptor);
@@ -54,6 +54,6 @@ enum class Evidence : uint8_t {
 };
 
 /// May ask the kernel about the first source, and change errno.
-Evidence Weigh(const Wait& wait);
+Evidence Weigh(const PollCall& wait);
 
 }  // namespace stackprinter::preload

@@ -1,4 +1,4 @@
-#include "recording/pause_watch.h"
+#include "recording/pause_sensor.h"
 
 #include "os/clock.h"
 #include "os/thread_usage.h"
@@ -16,11 +16,11 @@ Nanos ThrottledTime() {
 
 }  // namespace
 
-PauseWatch::PauseWatch(pid_t witness) : witness_(witness), schedstat_(gettid(), "schedstat") {
+PauseSensor::PauseSensor(pid_t witness) : witness_(witness), schedstat_(gettid(), "schedstat") {
     Read(std::nullopt);
 }
 
-void PauseWatch::WhileAwake() {
+void PauseSensor::WhileAwake() {
     awakeUntil_ = MonotonicNow();
     if (awakeUntil_ - last_.time > PauseDetector::kNoticeable) {
         Read(std::nullopt);
@@ -29,7 +29,7 @@ void PauseWatch::WhileAwake() {
 
 // Reading the clocks would be a third of an idle tick's cost, so it is left until they can have moved enough
 // to matter.
-void PauseWatch::AfterSleep(Nanos due) {
+void PauseSensor::AfterSleep(Nanos due) {
     const Nanos now = MonotonicNow();
     unread_ += std::max(awakeUntil_ - last_.time, Nanos(0)) + (now - due);
     if (now >= due && due > awakeUntil_ && unread_ < PauseDetector::kNoticeable / 2 &&
@@ -41,7 +41,7 @@ void PauseWatch::AfterSleep(Nanos due) {
     }
 }
 
-void PauseWatch::Read(std::optional<Nanos> due) {
+void PauseSensor::Read(std::optional<Nanos> due) {
     const Nanos expected = due.value_or(last_.time);
     // The time comes first, so that whatever delayed it is in the other readings.
     last_.time = MonotonicNow();
