@@ -9,12 +9,14 @@ build=(g++ cmake ninja-build pkg-config libunwind-dev libboost-dev libcereal-dev
 # The tests, the linters, and the programs and frameworks that the tests drive.
 test=(catch2 clang clang-format clang-tidy libclang-rt-dev shellcheck pyflakes3 git file dpkg-dev binutils
     libglib2.0-dev qt6-base-dev libuv1-dev redis-server nginx-light python3 debuginfod
-    golang-go libdevel-nytprof-perl libc6-dbg dwz xz-utils g++-aarch64-linux-gnu)
+    golang-go libdevel-nytprof-perl libc6-dbg dwz xz-utils abigail-tools g++-aarch64-linux-gnu)
 # The benchmarks and their baselines.
 bench=(libbenchmark-dev libgoogle-perftools-dev libc6-dbg llvm binutils)
 # For install_export_checkers.sh, which asks for them only where no other build is in use.
 node=(nodejs npm)
 browser=(chromium)
+# Other projects' test suites, for test_suites.sh.
+suites=(python3 libpython3.11-testsuite libglib2.0-tests iproute2)
 
 wanted=()
 for group in "$@"; do
@@ -24,6 +26,7 @@ for group in "$@"; do
         bench) wanted+=("${bench[@]}") ;;
         node) wanted+=("${node[@]}") ;;
         browser) wanted+=("${browser[@]}") ;;
+        suites) wanted+=("${suites[@]}") ;;
         *) echo "usage: $0 build|test|bench..." >&2 && exit 2 ;;
     esac
 done
