@@ -8,6 +8,9 @@ target_include_directories(sp_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(sp_test_support PUBLIC Catch2::Catch2 Threads::Threads)
 target_compile_definitions(sp_test_support PUBLIC
     CATCH_MAJOR=${Catch2_VERSION_MAJOR} TEST_DATA_DIR="${CMAKE_CURRENT_SOURCE_DIR}/data")
+# What a test that called Skip exits with. Catch2 3 tells CTest this number by itself.
+set(skipped_status 4)
+target_compile_definitions(sp_test_support PRIVATE RUNNER_SKIPPED_STATUS=${skipped_status})
 # Optimising Catch2's macros doubles the build time and tests nothing.
 target_compile_options(sp_test_support PUBLIC -O0 -g1)
 set_target_properties(sp_test_support PROPERTIES UNITY_BUILD OFF)
@@ -38,7 +41,7 @@ function(stackprinter_test name)
     target_link_libraries(${name}_test PRIVATE sp_test_support ${ARG_USES})
     target_compile_options(${name}_test PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
     catch_discover_tests(${name}_test TEST_PREFIX "${name}: " TEST_SPEC "${test_spec}"
-        PROPERTIES TIMEOUT 120 LABELS ${name} RUN_SERIAL ${ARG_ALONE})
+        PROPERTIES TIMEOUT 120 LABELS ${name} RUN_SERIAL ${ARG_ALONE} SKIP_RETURN_CODE ${skipped_status})
 endfunction()
 
 file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -168,8 +168,7 @@ TEST_CASE("a call that keeps its return address in a register is never passed of
 
 TEST_CASE("return addresses are signed in these tests") {
     if ((getauxval(AT_HWCAP) & HWCAP_PACA) == 0) {
-        WARN("this CPU has no pointer authentication");
-        return;
+        testing::Skip("this CPU has no pointer authentication");
     }
     // One signature in 128 or so is zero, so several addresses are tried.
     uint64_t signatures = 0;

@@ -29,6 +29,11 @@ void CheckFilesAreWhole(const ScratchDir& dir) {
     }
 }
 
+bool HoldsReport(const ScratchDir& dir) {
+    return std::ranges::any_of(spd::File::Open(dir.Path().c_str()).List(),
+                               [](const spd::String& name) { return name.ends_with(".spr"); });
+}
+
 void Doze() {
     Sleep(120ms);
 }
@@ -69,8 +74,8 @@ TEST_CASE("a child forked in a stall or a report is free, and can start its own 
 }
 
 TEST_CASE("a hang inside fork is reported", "[native][no-sanitizer]") {
-    CHECK(InChild([] {
-              const ScratchDir dir;
+    const ScratchDir dir;
+    CHECK(InChild([&] {
               sp::Watchdog watchdog({.jankThreshold = 50ms, .hangThreshold = 100ms, .reportDir = dir.Path()});
               const auto watch = watchdog.WatchThisThread();
               // fflush holds the list of streams, which fork needs, while it waits for stderr.
@@ -78,7 +83,7 @@ TEST_CASE("a hang inside fork is reported", "[native][no-sanitizer]") {
               const Thread holder([&] {
                   flockfile(stderr);
                   locked.Send();
-                  Await([&] { return !spd::File::Open(dir.Path().c_str()).List().empty(); });
+                  Await([&] { return HoldsReport(dir); });
                   funlockfile(stderr);
               });
               locked.Expect();
@@ -88,7 +93,13 @@ TEST_CASE("a hang inside fork is reported", "[native][no-sanitizer]") {
               if (fork() == 0) {
                   _exit(0);
               }
+              _exit(0);  // Before the task ends, so that the file stays as it was written during the hang.
           }) == 0);
+    const sp::Report report = LoadReport(FilesIn(dir.Path(), ".spr").at(0));
+    INFO(report);
+    CHECK(report.Kind() == sp::StallKind::kHang);
+    CHECK(report.Outcome() == sp::StallOutcome::kOngoing);
+    CHECK(MsIn(report, "fork > ") > 0);
 }
 
 TEST_CASE("exec, exit and daemon in a stall do as they would unwatched", "[native][no-sanitizer]") {

@@ -122,8 +122,7 @@ TEST_CASE("a thread that a debugger holds reports nothing", "[native][once]") {
 TEST_CASE("a frozen process reports nothing", "[native][once]") {
     const Cgroup group("freezer");
     if (!group.Freeze(false)) {
-        WARN("no cgroup can be made here; PauseDetector's own tests cover the logic");
-        return;
+        Skip("no cgroup can be made here");
     }
     CheckPauseIsNotCharged(
         [&](pid_t pid) { CHECK((group.Set("cgroup.procs", std::to_string(pid)) && group.Freeze(true))); },
@@ -133,8 +132,7 @@ TEST_CASE("a frozen process reports nothing", "[native][once]") {
 TEST_CASE("a throttled cgroup is starved, not paused", "[native][once]") {
     const Cgroup group("cpu");
     if (!group.Throttle()) {
-        WARN("no cgroup can be made here; PauseDetector's own tests cover the logic");
-        return;
+        Skip("no cgroup can be made here");
     }
     CHECK(InChild([&] {
               MUST(group.Set("cgroup.procs", std::to_string(getpid())));

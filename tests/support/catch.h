@@ -10,6 +10,8 @@ using Catch::Approx;
 
 #include <string>
 
+#include "support/skip.h"
+
 /// Matches a string that holds `part`.
 inline auto Has(const std::string& part) {
 #if CATCH_MAJOR >= 3

@@ -29,6 +29,7 @@ Child::Child(const std::function<void()>& body) : pid_((std::fflush(nullptr), fo
         throw std::runtime_error("cannot fork");
     }
     if (pid_ == 0) {
+        leaveSkippedTest = nullptr;
         const rlimit noCore{};
         setrlimit(RLIMIT_CORE, &noCore);
         try {
@@ -52,6 +53,9 @@ int Child::Wait() {
     for (int status = 0; std::chrono::steady_clock::now() < deadline;) {
         if (waitpid(pid_, &status, WNOHANG) == pid_) {
             pid_ = 0;
+            if (WIFEXITED(status) && WEXITSTATUS(status) == kSkippedStatus) {
+                Skip("as its child was");
+            }
             return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
         }
         std::this_thread::sleep_for(std::chrono::milliseconds(2));

@@ -5,6 +5,8 @@
 
 #include <functional>
 
+#include "support/skip.h"
+
 /// CHECK for a child, where Catch2 does not reach: says what failed, and ends it with status 1.
 #define MUST(...) ((__VA_ARGS__) ? void() : ::testing::FailChild(#__VA_ARGS__, __FILE__, __LINE__))
 
@@ -22,6 +24,7 @@ public:
 
     pid_t Pid() const { return pid_; }
     /// Its exit status, or 128 plus the signal that ended it. After a minute it is killed, and this gives -1.
+    /// If it called Skip, so does this.
     int Wait();
 
 private:

@@ -3,6 +3,47 @@
 #define CATCH_CONFIG_RUNNER
 #include "support/catch.h"
 
+namespace {
+
+bool anySkipped = false;
+bool anyFailed = false;
+// From a Skip to the next run of a test case. Catch2 fails a check that a Skip unwinds, which must not count.
+bool leaving = false;
+
+#if CATCH_MAJOR >= 3
+using Listener = Catch::EventListenerBase;
+using AssertionEndedResult = void;
+#else
+using Listener = Catch::TestEventListenerBase;
+using AssertionEndedResult = bool;
+#endif
+
+struct FailureWatcher : Listener {
+    using Listener::Listener;
+
+    void sectionStarting(const Catch::SectionInfo& section) override {
+        Listener::sectionStarting(section);
+        leaving = false;
+    }
+    AssertionEndedResult assertionEnded(const Catch::AssertionStats& stats) override {
+        anyFailed = anyFailed || (!leaving && !stats.assertionResult.isOk());
+        return Listener::assertionEnded(stats);
+    }
+};
+
+}  // namespace
+
+CATCH_REGISTER_LISTENER(FailureWatcher)
+
 int main(int argc, char** argv) {
-    return Catch::Session().run(argc, argv);
+    testing::leaveSkippedTest = [] {
+        anySkipped = true;
+        leaving = true;
+        throw Catch::TestFailureException();  // It ends the test case, and is no failure by itself.
+    };
+    const int status = Catch::Session().run(argc, argv);
+    if (anySkipped) {
+        return anyFailed ? 1 : RUNNER_SKIPPED_STATUS;
+    }
+    return status == RUNNER_SKIPPED_STATUS ? 1 : status;  // Catch2's status is a count of failures.
 }

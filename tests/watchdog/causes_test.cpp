@@ -230,10 +230,29 @@ TEST_CASE("a hang has one stack of every other thread", "[native]") {
         CHECK(MsIn(report, "Loiter", thread.Tid()) > 0);
     }
     CHECK(InfoOf(report, cruncher.Tid()).role == spd::ThreadRole::kBystander);
-    CHECK((MsIn(report, "Crunch", cruncher.Tid()) > 0 || DataOf(report).lostSamples > 0));
     for (const spd::ThreadInfo& thread : DataOf(report).threads) {
         CHECK_FALSE(thread.name.starts_with("stackprinter"));
     }
+}
+
+TEST_CASE("a hang has the stack of another thread that is running", "[native][no-tsan]") {
+    std::atomic<bool> stop{false};
+    const Thread cruncher([&] { Crunch(stop); });
+    // A busy machine may give it no CPU while it is asked. Each such miss must be counted, and cannot last.
+    bool sampled = false;
+    for (int attempt = 0; attempt < 10 && !sampled; ++attempt) {
+        Inbox inbox;
+        sp::Options options = inbox.Options();
+        options.hangThreshold = 100ms;
+        sp::Watchdog watchdog(options);
+        const auto watch = watchdog.WatchThisThread();
+        const sp::Task task("hang");
+        const sp::Report report = inbox.Next();
+        sampled = MsIn(report, "Crunch", cruncher.Tid()) > 0;
+        CHECK((sampled || DataOf(report).lostSamples > 0));
+    }
+    stop = true;
+    CHECK(sampled);
 }
 
 TEST_CASE("a runnable thread that gets no CPU is starved", "[native]") {
@@ -266,9 +285,8 @@ TEST_CASE("perf counters count on every CPU, and one that fails is skipped with 
     const auto counts = counters.Since(before);
     CHECK_THAT(std::string(counters.Notes().back()), Has("absent is skipped"));
     if (counts.empty()) {
-        WARN("perf_event_open is not allowed here");
         CHECK_THAT(NotesOf(report), Has("task-clock is skipped"));
-        return;
+        Skip("perf_event_open is not allowed here");
     }
     REQUIRE(counts.size() == 2);
     CHECK(counts[0].value >= 190'000'000);
