@@ -68,7 +68,7 @@ std::string_view ByteReader::Text() {
 }
 
 void ByteReader::ExpectEnd() const {
-    RequireValid(bytes_.empty(), "there are bytes after the last field");
+    RequireValid(AtEnd(), "there are bytes after the last field");
 }
 
 }  // namespace stackprinter::detail

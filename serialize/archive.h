@@ -16,6 +16,7 @@
 #include <type_traits>
 
 #include "core/arena.h"
+#include "core/known_values.h"
 #include "core/module.h"
 
 namespace stackprinter::detail {
@@ -41,21 +42,43 @@ public:
     /// A count of elements that the bytes left, and the memory budget, can both hold.
     size_t Count(size_t bytesInMemory);
     std::string_view Text();
+    bool AtEnd() const { return bytes_.empty(); }
     void ExpectEnd() const;
+
+    /// Goes on with other bytes, under what is left of the memory budget.
+    void ContinueWith(std::string_view bytes) { bytes_ = bytes; }
+
+    template <class Enum>
+    Enum Enumerator() {
+        constexpr KnownValues<Enum> kKnown = KnownValuesOf(Enum{});
+        const uint64_t number = Number(std::numeric_limits<uint64_t>::max());
+        if (number > static_cast<uint64_t>(kKnown.last)) {
+            metUnknownValue_ = true;
+            return kKnown.fallback;
+        }
+        return static_cast<Enum>(number);
+    }
+    bool MetUnknownValue() const { return metUnknownValue_; }
 
 private:
     std::string_view bytes_;
     size_t budget_;
+    bool metUnknownValue_ = false;
 };
 
-/// Marks an enum field: cereal would otherwise load any number into it.
-template <class Enum>
-struct UpTo {
-    Enum& value;
-    Enum last;
+/// Throws FormatError unless `holds`.
+void RequireValid(bool holds, const char* what);
+void RequireValid(const Module& module);
+
+/// One field of every row of a table that an earlier section holds. It is stored as a list, which is empty if
+/// every row has the field's default.
+template <class Rows, class Member>
+struct Column {
+    Rows& rows;
+    Member member;
 };
-template <class Enum>
-UpTo(Enum&, Enum) -> UpTo<Enum>;
+template <class Rows, class Member>
+Column(Rows&, Member) -> Column<Rows, Member>;
 
 // cereal finds these by name.
 template <class T>
@@ -70,12 +93,17 @@ void load(ByteReader& in, T& value) {
 }
 
 template <class Enum>
-void serialize(ByteWriter& out, UpTo<Enum>& field) {
-    out.Number(static_cast<uint64_t>(field.value));
+requires std::is_enum_v<Enum>
+void save(ByteWriter& out, const Enum& value) {
+    out.Number(static_cast<uint64_t>(value));
 }
 template <class Enum>
-void serialize(ByteReader& in, UpTo<Enum>& field) {
-    field.value = static_cast<Enum>(in.Number(static_cast<uint64_t>(field.last)));
+requires std::is_enum_v<Enum>
+void load(ByteReader& in, Enum& value) {
+    value = in.Enumerator<Enum>();
+}
+inline void load(ByteReader& in, StackId& stack) {
+    stack = static_cast<StackId>(in.Number(std::numeric_limits<uint32_t>::max()));
 }
 
 inline void save(ByteWriter& out, const std::chrono::nanoseconds& time) {
@@ -121,6 +149,28 @@ void load(ByteReader& in, Vector<T>& items) {
     }
 }
 
+template <class Rows, class Member>
+void save(ByteWriter& out, const Column<Rows, Member>& column) {
+    const typename Rows::value_type blank{};
+    const auto isDefault = [&](const auto& row) { return row.*column.member == blank.*column.member; };
+    if (std::all_of(column.rows.begin(), column.rows.end(), isDefault)) {
+        out.Number(0);
+        return;
+    }
+    out.Number(column.rows.size());
+    for (const auto& row : column.rows) {
+        out(row.*column.member);
+    }
+}
+template <class Rows, class Member>
+void load(ByteReader& in, Column<Rows, Member>& column) {
+    const size_t count = in.Count(0);
+    RequireValid(count == 0 || count == column.rows.size(), "a column is not as long as its table");
+    for (size_t row = 0; row < count; ++row) {
+        in(column.rows[row].*column.member);
+    }
+}
+
 template <class Archive, class First, class Second>
 void serialize(Archive& archive, std::pair<First, Second>& pair) {
     archive(pair.first, pair.second);
@@ -131,10 +181,18 @@ void serialize(Archive& archive, Module& module) {
     archive(module.path, module.buildId, module.start, module.end, module.bias, module.unwindHash);
 }
 
-/// Throws FormatError unless `holds`.
-void RequireValid(bool holds, const char* what);
-void RequireValid(const Module& module);
-
 }  // namespace stackprinter::detail
+
+// Without these, cereal's own functions for enums, which load any number, would compete with those above.
+template <class Enum>
+requires std::is_enum_v<Enum>
+struct cereal::specialize<stackprinter::detail::ByteWriter, Enum,
+                          cereal::specialization::non_member_load_save> {
+};
+template <class Enum>
+requires std::is_enum_v<Enum>
+struct cereal::specialize<stackprinter::detail::ByteReader, Enum,
+                          cereal::specialization::non_member_load_save> {
+};
 
 CEREAL_SETUP_ARCHIVE_TRAITS(stackprinter::detail::ByteReader, stackprinter::detail::ByteWriter)

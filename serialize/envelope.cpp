@@ -53,7 +53,7 @@ String Envelope::Wrap(std::string_view payload) const {
     return bytes;
 }
 
-String Envelope::Unwrap(std::istream& in) const {
+Envelope::Content Envelope::Unwrap(std::istream& in) const {
     const String header = ReadUpTo(in, kHeaderSize);
     if (header.empty()) {
         throw FormatError(fmt::format("not a stackprinter {}: it is empty or cannot be read", noun));
@@ -64,9 +64,11 @@ String Envelope::Unwrap(std::istream& in) const {
     if (header.size() < kHeaderSize) {
         throw FormatError(fmt::format("the {} is truncated inside its header", noun));
     }
-    if (const uint32_t found = FieldAt(header, kVersionAt); found != version) {
-        throw FormatError(fmt::format("the {} has format version {}, and this stackprinter reads version {}",
-                                      noun, found, version));
+    const uint32_t found = FieldAt(header, kVersionAt);
+    if (found == 0 || found > version) {
+        throw FormatError(
+            fmt::format("the {} has format version {}, and this stackprinter reads up to version {}", noun,
+                        found, version));
     }
     const uint32_t length = FieldAt(header, kLengthAt);
     if (length > maxPayload) {
@@ -81,7 +83,7 @@ String Envelope::Unwrap(std::istream& in) const {
     if (Checksum(header, payload) != FieldAt(header, kChecksumAt)) {
         throw FormatError(fmt::format("the {} is corrupt: its checksum does not match", noun));
     }
-    return payload;
+    return {found, std::move(payload)};
 }
 
 }  // namespace stackprinter::detail

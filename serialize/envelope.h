@@ -11,9 +11,14 @@ namespace stackprinter::detail {
 
 struct Envelope {
     std::string_view magic;  ///< Eight bytes.
-    uint32_t version;
+    uint32_t version;        ///< The one that is written. Those from 1 up to it are read.
     uint32_t maxPayload;
     const char* noun;  ///< For error messages.
+
+    struct Content {
+        uint32_t version;
+        String payload;
+    };
 
     static constexpr size_t kHeaderSize = 20;
 
@@ -21,7 +26,7 @@ struct Envelope {
     String Wrap(std::string_view payload) const;
     /// Reads one header and returns its checked payload. Memory grows only with the bytes really read.
     /// Throws FormatError.
-    String Unwrap(std::istream& in) const;
+    Content Unwrap(std::istream& in) const;
 };
 
 }  // namespace stackprinter::detail

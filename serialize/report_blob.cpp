@@ -2,66 +2,10 @@
 
 #include <algorithm>
 
-#include "serialize/archive.h"
+#include "serialize/report_sections.h"
+#include "serialize/sections.h"
 
 namespace stackprinter::detail {
-
-constexpr StackId kLastStack{std::numeric_limits<uint32_t>::max()};
-
-template <class Archive>
-void serialize(Archive& archive, Frame& frame) {
-    archive(frame.module, frame.address, frame.functionStart, frame.jitName);
-}
-
-template <class Archive>
-void serialize(Archive& archive, StackNode& node) {
-    archive(UpTo{node.parent, kLastStack}, node.frame);
-}
-
-template <class Archive>
-void serialize(Archive& archive, Wait& wait) {
-    archive(wait.syscall, wait.wchan, wait.target, wait.owner);
-}
-
-template <class Archive>
-void serialize(Archive& archive, Sample& sample) {
-    archive(sample.tid, UpTo{sample.stack, kLastStack}, UpTo{sample.end, StackEnd::kGuessed},
-            UpTo{sample.state, StallCause::kOther}, sample.task, sample.wait, sample.count, sample.time,
-            sample.weight);
-}
-
-template <class Archive>
-void serialize(Archive& archive, ThreadInfo& thread) {
-    archive(thread.tid, thread.name, UpTo{thread.role, ThreadRole::kBystander}, thread.waitsFor);
-}
-
-template <class Archive>
-void serialize(Archive& archive, Counters& counters) {
-    archive(counters.cpuTime, counters.runQueueWait, counters.voluntarySwitches, counters.involuntarySwitches,
-            counters.minorFaults, counters.majorFaults, counters.cpus);
-}
-
-template <class Archive>
-void serialize(Archive& archive, PerfCounter& counter) {
-    archive(counter.name, counter.value, counter.multiplexed, counter.missingCpus);
-}
-
-template <class Archive>
-void serialize(Archive& archive, RecentTask& task) {
-    archive(task.name, task.startedBefore, task.duration);
-}
-
-template <class Archive>
-void serialize(Archive& archive, ReportData& report) {
-    archive(report.id, UpTo{report.kind, StallKind::kSession}, UpTo{report.outcome, StallOutcome::kOngoing},
-            report.task, report.start, report.duration, report.paused, report.threshold);
-    archive(report.pid, report.executable, report.host, report.machine);
-    archive(report.threads, report.modules, report.frames, report.nodes, report.taskNames, report.waits,
-            report.samples, report.deadlock);
-    archive(report.counters, report.perfCounters, report.recentTasks, report.annotations);
-    archive(report.lostSamples, report.suppressedBefore, report.failedBefore, report.notes);
-}
-
 namespace {
 
 constexpr Nanos kLongestTime = std::chrono::hours(24 * 365 * 10);
@@ -117,6 +61,46 @@ void ValidateSamples(const ReportData& report) {
     RequireValid(count <= std::numeric_limits<int32_t>::max(), "it counts more than 2^31 samples");
 }
 
+Vector<Section> SectionsOf(const ReportData& report) {
+    Vector<Section> sections;
+    ForEachSection(report, [&sections](uint64_t tag, const auto&... fields) {
+        sections.push_back({tag, {}});
+        ByteWriter writer(sections.back().bytes);
+        writer(fields...);
+    });
+    return sections;
+}
+
+ReportData DecodeVersion1(std::string_view payload) {
+    ReportData report;
+    ByteReader reader(payload);
+    ForEachSection(report, [&reader](uint64_t tag, auto&&... fields) {
+        if (tag <= kLastTagOfVersion1) {
+            reader(fields...);
+        }
+    });
+    reader.ExpectEnd();
+    RequireValid(!reader.MetUnknownValue(), "a number is out of range");
+    return report;
+}
+
+ReportData DecodeVersion2(std::string_view payload) {
+    ReportData report;
+    SectionReader reader(payload);
+    ForEachSection(report, [&reader](uint64_t tag, auto&&... fields) { reader.Read(tag, fields...); });
+    reader.SkipTheRest();
+    if (reader.MetUnknownSection()) {
+        report.notes.emplace_back(kUnknownSectionsNote);
+    }
+    if (reader.MetUnknownValue()) {
+        report.notes.emplace_back(kUnknownValuesNote);
+    }
+    if (reader.MetUnknownSection() || reader.MetUnknownValue()) {
+        report.newerPayload = payload;
+    }
+    return report;
+}
+
 }  // namespace
 
 void ValidateReport(const ReportData& report) {
@@ -127,18 +111,15 @@ void ValidateReport(const ReportData& report) {
 }
 
 String EncodeReport(const ReportData& report) {
-    String payload;
-    ByteWriter writer(payload);
-    writer(report);
-    return kReportEnvelope.Wrap(payload);
+    if (!report.newerPayload.empty() && DecodeVersion2(report.newerPayload) == report) {
+        return kReportEnvelope.Wrap(report.newerPayload);
+    }
+    return kReportEnvelope.Wrap(JoinSections(SectionsOf(report), SectionsOf(ReportData{})));
 }
 
 ReportData DecodeReport(std::istream& in) {
-    const String payload = kReportEnvelope.Unwrap(in);
-    ByteReader reader(payload);
-    ReportData report;
-    reader(report);
-    reader.ExpectEnd();
+    const auto [version, payload] = kReportEnvelope.Unwrap(in);
+    ReportData report = version == 1 ? DecodeVersion1(payload) : DecodeVersion2(payload);
     ValidateReport(report);
     return report;
 }

@@ -9,12 +9,12 @@
 namespace stackprinter::detail {
 
 /// The recorder's own limits keep a report under a quarter of this payload limit.
-inline constexpr Envelope kReportEnvelope{"\x89SPR\r\n\x1a\n", 1, 64U << 20, "report"};
+inline constexpr Envelope kReportEnvelope{"\x89SPR\r\n\x1a\n", 2, 64U << 20, "report"};
 
-/// Never calls malloc.
+/// Never calls malloc. A report from a newer version is written as it was read, unless it has been changed.
 String EncodeReport(const ReportData& report);
 
-/// Reads one blob, and validates it. Throws FormatError.
+/// Reads one blob, and validates it. What a newer version added is skipped, with a note. Throws FormatError.
 ReportData DecodeReport(std::istream& in);
 
 /// Throws FormatError unless every index is in range, every sample's thread is listed, no stack is deeper

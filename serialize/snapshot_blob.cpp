@@ -24,7 +24,7 @@ String EncodeSnapshot(const SnapshotData& snapshot) {
 }
 
 SnapshotData DecodeSnapshot(std::istream& in) {
-    const String payload = kSnapshotEnvelope.Unwrap(in);
+    const String payload = kSnapshotEnvelope.Unwrap(in).payload;
     ByteReader reader(payload);
     SnapshotData snapshot;
     reader(snapshot);

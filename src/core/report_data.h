@@ -147,6 +147,9 @@ struct ReportData {
     uint64_t failedBefore = 0;      ///< Reports that it has so far failed to write or deliver.
     Vector<String> notes;           ///< What was degraded, and why; whole sentences.
 
+    /// The payload that it was loaded from, if that held anything unknown: so a copy of it loses nothing.
+    String newerPayload;
+
     bool operator==(const ReportData&) const = default;
 
     const ThreadInfo& Stalled() const { return threads.front(); }

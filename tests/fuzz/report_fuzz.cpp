@@ -9,15 +9,23 @@
 
 using namespace stackprinter::detail;
 
+namespace {
+
+void ReadPrintAndWrite(std::istream& in) {
+    const ReportData report = DecodeReport(in);
+    testing::NoSymbols noSymbols;
+    const NamedReport named(report, noSymbols);
+    std::istringstream again{std::string(EncodeReport(report))};
+    if (ReportText(named).empty() || ReportJson(named).empty() || DecodeReport(again) != report) {
+        std::abort();
+    }
+}
+
+}  // namespace
+
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
-    testing::WithEachEnvelope(kReportEnvelope, bytes, size, [](std::istream& in) {
-        const ReportData report = DecodeReport(in);
-        testing::NoSymbols noSymbols;
-        const NamedReport named(report, noSymbols);
-        std::istringstream again{std::string(EncodeReport(report))};
-        if (ReportText(named).empty() || ReportJson(named).empty() || DecodeReport(again) != report) {
-            std::abort();
-        }
-    });
+    for (Envelope envelope = kReportEnvelope; envelope.version > 0; --envelope.version) {
+        testing::WithEachEnvelope(envelope, bytes, size, ReadPrintAndWrite);
+    }
     return 0;
 }

@@ -1,6 +1,7 @@
 #include <sstream>
 
 #include "serialize/report_blob.h"
+#include "serialize/sections.h"
 #include "serialize/snapshot_blob.h"
 #include "support/catch.h"
 #include "support/scratch.h"
@@ -11,7 +12,8 @@ using namespace std::chrono_literals;
 
 namespace {
 
-// The content of data/report-v1.spr: every field set, and no two alike.
+// The content of data/report-v1.spr and report-v2.spr: every field that they have set, and no two alike.
+// Leave it as it is: a new section gets a report and a file of its own.
 ReportData GoldenReport() {
     ReportData report{0xf00dfacecafe0001,
                       StallKind::kHang,
@@ -63,6 +65,25 @@ ReportData Decode(std::string_view blob) {
     return DecodeReport(in);
 }
 
+// The content of data/report-newer.spr: an unknown value of each enum, and a section that no version has.
+String NewerBlob() {
+    ReportData report = GoldenReport();
+    report.kind = StallKind{100};
+    report.outcome = StallOutcome{101};
+    report.threads[1].role = ThreadRole{102};
+    report.samples[1].end = StackEnd{103};
+    report.samples[1].state = StallCause{204};
+    String payload = EncodeReport(report).substr(Envelope::kHeaderSize);
+    ByteWriter writer(payload);
+    writer(1000, String("from the future"));
+    return kReportEnvelope.Wrap(payload);
+}
+
+ReportData DecodeWithTail(std::string_view tail) {
+    return Decode(
+        kReportEnvelope.Wrap(EncodeReport(GoldenReport()).substr(Envelope::kHeaderSize).append(tail)));
+}
+
 }  // namespace
 
 TEST_CASE("write the golden files of the current versions", "[.]") {
@@ -70,12 +91,93 @@ TEST_CASE("write the golden files of the current versions", "[.]") {
                        EncodeReport(GoldenReport()));
     testing::WriteFile(TEST_DATA_DIR "/snapshot-v" + std::to_string(kSnapshotEnvelope.version) + ".sps",
                        EncodeSnapshot(GoldenSnapshot()));
+    testing::WriteFile(TEST_DATA_DIR "/report-newer.spr", NewerBlob());
 }
 
-TEST_CASE("a report of version 1 opens whole, and is written the same today") {
-    const std::string golden = testing::ReadFile(TEST_DATA_DIR "/report-v1.spr");
+TEST_CASE("a report of version 1 opens whole") {
+    CHECK(Decode(testing::ReadFile(TEST_DATA_DIR "/report-v1.spr")) == GoldenReport());
+}
+
+TEST_CASE("a report of version 2 opens whole, and is written the same today") {
+    const std::string golden = testing::ReadFile(TEST_DATA_DIR "/report-v2.spr");
     CHECK(Decode(golden) == GoldenReport());
     CHECK(std::string(EncodeReport(GoldenReport())) == golden);
+}
+
+TEST_CASE("a newer report opens with values that claim least, and says what was skipped") {
+    ReportData expected = GoldenReport();
+    expected.kind = StallKind::kJank;
+    expected.outcome = StallOutcome::kOngoing;
+    expected.threads[1].role = ThreadRole::kBystander;
+    expected.samples[1].end = StackEnd::kGuessed;
+    expected.samples[1].state = StallCause::kOther;
+    expected.notes = {"A note.", kUnknownSectionsNote, kUnknownValuesNote};
+    ReportData report = Decode(testing::ReadFile(TEST_DATA_DIR "/report-newer.spr"));
+    report.newerPayload.clear();
+    CHECK(report == expected);
+    CHECK(DecodeWithTail("\x7f\x01x").notes == Vector<String>{"A note.", kUnknownSectionsNote});
+}
+
+TEST_CASE("a newer report is written as it was read, unless it was changed") {
+    const std::string blob = testing::ReadFile(TEST_DATA_DIR "/report-newer.spr");
+    ReportData report = Decode(blob);
+    CHECK(std::string(EncodeReport(report)) == blob);
+    report.host = "another";
+    const ReportData changed = Decode(EncodeReport(report));
+    CHECK(changed.host == "another");
+    CHECK(changed.notes == report.notes);
+}
+
+TEST_CASE("version 1 has no unknown enumerators") {
+    Envelope first = kReportEnvelope;
+    first.version = 1;
+    std::string payload = testing::ReadFile(TEST_DATA_DIR "/report-v1.spr").substr(Envelope::kHeaderSize);
+    constexpr size_t kKindAt = 10;
+    REQUIRE(payload[kKindAt] == static_cast<char>(StallKind::kHang));
+    payload[kKindAt] = 100;
+    CHECK_THROWS_WITH(Decode(first.Wrap(payload)), Has("out of range"));
+}
+
+TEST_CASE("sections that repeat, go backwards or are cut short are refused") {
+    CHECK_THROWS_WITH(DecodeWithTail("\x7f\x01x\x7f\x01x"), Has("out of order"));
+    CHECK_THROWS_WITH(DecodeWithTail("\x01\x01x"), Has("out of order"));
+    CHECK_THROWS_WITH(DecodeWithTail("\x7f\x02x"), Has("larger than the data"));
+    CHECK_THROWS_WITH(Decode(kReportEnvelope.Wrap("\x07\x03\x01\x29x")), Has("after the last field"));
+    CHECK_THROWS_WITH(Decode(kReportEnvelope.Wrap("")), Has("no thread"));
+}
+
+TEST_CASE("a reader skips the sections between those that it knows") {
+    SectionReader reader("\x01\x01\x05\x02\x02xy\x04\x01\x06");
+    int first = 0;
+    int missing = -1;
+    int last = 0;
+    reader.Read(1, first);
+    CHECK_FALSE(reader.MetUnknownSection());
+    reader.Read(3, missing);
+    reader.Read(4, last);
+    CHECK(std::vector{first, missing, last} == std::vector{5, -1, 6});
+    CHECK(reader.MetUnknownSection());
+}
+
+TEST_CASE("a column adds a field to the rows of a table, and is empty while no row uses it") {
+    const auto encode = [](const Vector<Sample>& samples) {
+        String bytes;
+        ByteWriter writer(bytes);
+        writer(Column{samples, &Sample::state});
+        return bytes;
+    };
+    const auto decode = [](const String& bytes, size_t rows) {
+        Vector<Sample> samples(rows);
+        ByteReader reader(bytes);
+        reader(Column{samples, &Sample::state});
+        return samples;
+    };
+    Vector<Sample> samples(3);
+    CHECK(encode(samples) == encode({}));
+    CHECK(decode(encode(samples), 3) == samples);
+    samples[1].state = StallCause::kIo;
+    CHECK(decode(encode(samples), 3) == samples);
+    CHECK_THROWS_WITH(decode(encode(samples), 2), Has("not as long as its table"));
 }
 
 TEST_CASE("a snapshot of version 1 opens whole, and is written the same today") {
@@ -104,8 +206,8 @@ TEST_CASE("every cut and every flipped byte is refused") {
 
 TEST_CASE("a later version and a huge length are named") {
     Envelope later = kReportEnvelope;
-    later.version = 2;
-    CHECK_THROWS_WITH(Decode(later.Wrap("")), Has("format version 2"));
+    later.version = 3;
+    CHECK_THROWS_WITH(Decode(later.Wrap("")), Has("format version 3"));
     CHECK_THROWS_WITH(Decode(EncodeReport(GoldenReport()).replace(12, 4, "\xff\xff\xff\x7f")),
                       Has("the limit is"));
 }

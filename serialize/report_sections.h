@@ -1,0 +1,82 @@
+// The layout of a report's payload. docs/formats.md says the same for other readers.
+//
+// What is released here is frozen, so never add a field to a serialize function or to a section. New data is
+// a new section at the end of ForEachSection, under the next tag:
+//
+//   section(13, report.backlogTasks, report.pressure);         // New fields of the report.
+//   section(14, Column{report.waits, &Wait::holderPid},        // New fields of a table's rows.
+//           Column{report.waits, &Wait::holderName});
+//
+// A new struct needs a serialize function, a new enum a line in core/known_values.h, and a new index a check
+// in ValidateReport. A field's default must mean "not recorded": that is how older blobs read.
+#pragma once
+
+#include "core/report_data.h"
+#include "serialize/archive.h"
+
+namespace stackprinter::detail {
+
+template <class Archive>
+void serialize(Archive& archive, Frame& frame) {
+    archive(frame.module, frame.address, frame.functionStart, frame.jitName);
+}
+
+template <class Archive>
+void serialize(Archive& archive, StackNode& node) {
+    archive(node.parent, node.frame);
+}
+
+template <class Archive>
+void serialize(Archive& archive, Wait& wait) {
+    archive(wait.syscall, wait.wchan, wait.target, wait.owner);
+}
+
+template <class Archive>
+void serialize(Archive& archive, Sample& sample) {
+    archive(sample.tid, sample.stack, sample.end, sample.state, sample.task, sample.wait, sample.count,
+            sample.time, sample.weight);
+}
+
+template <class Archive>
+void serialize(Archive& archive, ThreadInfo& thread) {
+    archive(thread.tid, thread.name, thread.role, thread.waitsFor);
+}
+
+template <class Archive>
+void serialize(Archive& archive, Counters& counters) {
+    archive(counters.cpuTime, counters.runQueueWait, counters.voluntarySwitches, counters.involuntarySwitches,
+            counters.minorFaults, counters.majorFaults, counters.cpus);
+}
+
+template <class Archive>
+void serialize(Archive& archive, PerfCounter& counter) {
+    archive(counter.name, counter.value, counter.multiplexed, counter.missingCpus);
+}
+
+template <class Archive>
+void serialize(Archive& archive, RecentTask& task) {
+    archive(task.name, task.startedBefore, task.duration);
+}
+
+/// A payload of version 1 is the fields of the sections up to this one, with no tags or lengths.
+inline constexpr uint64_t kLastTagOfVersion1 = 12;
+
+/// Calls `section(tag, fields...)` for each section, in ascending order of tag. `Data` may be const.
+template <class Data, class Visit>
+void ForEachSection(Data& report, Visit section) {
+    section(1, report.id, report.kind, report.outcome, report.task, report.start, report.duration,
+            report.paused, report.threshold);
+    section(2, report.pid, report.executable, report.host, report.machine);
+    section(3, report.threads);
+    section(4, report.modules);
+    section(5, report.frames, report.nodes);
+    section(6, report.taskNames, report.waits, report.samples);
+    section(7, report.deadlock);
+    section(8, report.counters, report.perfCounters);
+    section(9, report.recentTasks);
+    section(10, report.annotations);
+    section(11, report.lostSamples, report.suppressedBefore, report.failedBefore);
+    section(12, report.notes);
+}
+
+}  // namespace stackprinter::detail
