@@ -19,7 +19,7 @@ sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/lint/compile_commands.json | sort 
 
 # What no build of this machine's compiles.
 tidy=(clang-tidy --quiet --extra-arg=-Iinclude --extra-arg=-std=c++20)
-"${tidy[@]}" tests/packaging/consumer/*.cpp --
+"${tidy[@]}" tests/packaging/consumer/*.cpp tests/abi/*.cpp --
 "${tidy[@]}" sampler/arch/aarch64.cpp tests/aarch64/*.cpp tests/aarch64/fixtures/*.cpp -- --target=aarch64-linux-gnu \
     -I. -Isrc -Itests -idirafter /usr/include -DSTYLE=O2 \
     -DCATCH_MAJOR="$(pkg-config --modversion catch2 | cut -d . -f 1)"

@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
 # Installs what the machine lacks, then runs every test and the linters.
-# usage: scripts/test.sh [main|packaging|asan|tsan|lint]...    (default: all of them)
+# usage: scripts/test.sh [main|packaging|abi|asan|tsan|lint]...    (default: all of them)
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# build NAME OPTION...: unity builds, since most of the time goes to reading headers.
+# build NAME OPTION...: unity builds by default, since most of the time goes to reading headers.
 build() {
     cmake -S . -B "build/$1" -G Ninja -DSTACKPRINTER_WERROR=ON -DCMAKE_UNITY_BUILD=ON \
         -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "${@:2}" >/dev/null
@@ -20,8 +20,12 @@ prepare() {
             -DSTACKPRINTER_SANITIZE=address,undefined -DSTACKPRINTER_BUILD_FUZZERS=ON ;;
         tsan) build tsan "${sanitized[@]}" -DSTACKPRINTER_SANITIZE=thread -DSTACKPRINTER_BUILD_TOOLS=OFF ;;
         packaging) prepare main ;;
+        # File by file, as the README's install is: a unity build hides a missing #include. Optimising would
+        # only add time. abidiff needs the full debug information.
+        abi) build plain -DCMAKE_UNITY_BUILD=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-g -DNDEBUG" \
+            -DSTACKPRINTER_BUILD_TESTS=OFF -DSTACKPRINTER_BUILD_SAMPLES=OFF ;;
         "") ;;
-        *) echo "usage: $0 [main|packaging|asan|tsan|lint]..." >&2 && exit 2 ;;
+        *) echo "usage: $0 [main|packaging|abi|asan|tsan|lint]..." >&2 && exit 2 ;;
     esac
 }
 
@@ -31,12 +35,13 @@ run_tests() {
         main) "${ctest[@]}" ;;
         asan | tsan) "${ctest[@]}" --label-exclude export_readers ;;
         packaging) scripts/test_packaging.sh build/main ;;
+        abi) scripts/test_abi.sh build/plain ;;
     esac
 }
 
 scripts/packages.sh build test bench
 scripts/install_export_checkers.sh
-(($# > 0)) || set -- main asan tsan packaging lint
+(($# > 0)) || set -- main asan tsan abi packaging lint
 
 # The tests mostly wait. So the linters run, and each next step is built, on CPU time that nothing else wants.
 when_idle() {
