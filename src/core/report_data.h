@@ -45,7 +45,7 @@ struct Wait {
     String target;      ///< The path or socket behind its descriptor.
     int32_t owner = 0;  ///< The thread that held the mutex.
 
-    bool operator==(const Wait&) const = default;
+    auto operator<=>(const Wait&) const = default;
 };
 
 /// A share of one thread's time. With kNoStack it is time that no sample covers, and `count` is 0.

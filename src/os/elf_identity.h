@@ -25,8 +25,6 @@ struct ElfIdentity {
 /// Reads headers only. None unless it is a 64-bit little-endian ELF file.
 std::optional<ElfIdentity> ReadElfIdentity(const File& file);
 
-/// Lower-case hex, as build ids are written.
-std::string BuildIdText(const void* bytes, size_t size);
 /// A build id from input must pass this before it becomes part of a path or URL.
 bool IsBuildIdText(std::string_view text);
 

@@ -1,6 +1,5 @@
 #include "os/module_finder.h"
 
-#include <elf.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -9,6 +8,7 @@
 #include <set>
 
 #include "core/text.h"
+#include "os/elf_image.h"
 #include "os/elf_layout.h"
 #include "os/safe_read.h"
 
@@ -28,11 +28,12 @@ File IfSameBuild(File file, const Module& module) {
 
 File CopyOfVdso() {
     const uint64_t base = getauxval(AT_SYSINFO_EHDR);
-    const auto header = SafeRead<Elf64_Ehdr>(base);
-    if (!header) {
+    const ElfImage vdso(base);
+    if (!vdso.IsSupported()) {
         return {};
     }
-    std::string image(std::min(header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr), kMaxVdsoBytes), '\0');
+    const Elf64_Ehdr& header = vdso.Header();
+    std::string image(std::min(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr), kMaxVdsoBytes), '\0');
     image.resize(SafeRead(base, image.data(), image.size()));
     File file(memfd_create("vdso", MFD_CLOEXEC));
     return file && file.WriteAll(image) ? std::move(file) : File();

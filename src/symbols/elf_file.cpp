@@ -1,5 +1,7 @@
 #include "symbols/elf_file.h"
 
+#include "os/elf_image.h"
+
 namespace stackprinter::detail {
 namespace {
 
@@ -9,14 +11,14 @@ constexpr uint64_t kMaxSectionNameBytes = uint64_t{16} << 20;  // Real files hav
 
 ElfFile::ElfFile(File file) : file_(std::move(file)) {
     // A count of 0 can stand for billions of sections, and libelf allocates for each.
-    Elf64_Ehdr header{};
-    if (!file_ || file_.ReadAt(0, &header, sizeof header) != sizeof header ||
-        header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_shnum == 0) {
+    const ElfImage image(file_);
+    const size_t count = image.Header().e_shnum;
+    if (!image.IsSupported() || count == 0) {
         return;
     }
     elf_version(EV_CURRENT);
     elf_.reset(elf_begin(file_.Descriptor(), ELF_C_READ, nullptr));
-    for (size_t index = 0; elf_ && index < header.e_shnum; ++index) {
+    for (size_t index = 0; elf_ && index < count; ++index) {
         Section section{elf_getscn(elf_.get(), index)};
         if (gelf_getshdr(section.handle, &section.header) == nullptr) {
             break;

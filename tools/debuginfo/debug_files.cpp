@@ -8,6 +8,8 @@
 #include <filesystem>
 #include <set>
 
+#include "os/elf_image.h"
+
 namespace stackprinter::detail {
 namespace {
 
@@ -150,7 +152,7 @@ private:
             return;
         }
         const Module wanted{String((std::filesystem::path(link->folder) / link->name).native()),
-                            String(BuildIdText(link->proof.data(), link->proof.size()))};
+                            BuildIdText(link->proof)};
         const ModuleFiles candidates = finder_.Find(wanted);
         if (const auto file = candidates.matching.empty() ? Fetch(wanted) : candidates.matching.front()) {
             found_.shared = DebugFile{file->path, ElfFile(file->Open())};

@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "export/interner.h"
+#include "core/interner.h"
 #include "export/timeline.h"
 
 namespace stackprinter::detail {

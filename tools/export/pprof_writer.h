@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "core/interner.h"
 #include "export/gzip_writer.h"
-#include "export/interner.h"
 #include "export/timeline.h"
 
 namespace stackprinter::detail {

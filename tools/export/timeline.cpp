@@ -6,7 +6,7 @@
 #include <tuple>
 
 #include "analysis/function_tree.h"
-#include "export/interner.h"
+#include "core/interner.h"
 #include "print/inert_text.h"
 
 namespace stackprinter::detail {

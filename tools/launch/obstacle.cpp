@@ -1,14 +1,14 @@
 #include "launch/obstacle.h"
 
-#include <elf.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 #include <sstream>
 
+#include "os/elf_image.h"
 #include "os/file.h"
 
 namespace stackprinter::preload {
@@ -29,15 +29,9 @@ std::string FindOnPath(const std::string& command) {
     return "";
 }
 
-bool NamesLoader(const detail::File& file, const Elf64_Ehdr& header) {
-    for (uint64_t i = 0; i < header.e_phnum; ++i) {
-        Elf64_Phdr segment{};
-        file.ReadAt(header.e_phoff + i * header.e_phentsize, &segment, sizeof segment);
-        if (segment.p_type == PT_INTERP) {
-            return true;
-        }
-    }
-    return false;
+bool NamesLoader(const detail::ElfImage& image) {
+    return std::ranges::any_of(image.ProgramHeaders(),
+                               [](const Elf64_Phdr& part) { return part.p_type == PT_INTERP; });
 }
 
 bool GainsPrivileges(const detail::File& file) {
@@ -51,15 +45,14 @@ bool GainsPrivileges(const detail::File& file) {
 
 const char* FindObstacle(const std::string& command) {
     const auto file = detail::File::OpenRegular(FindOnPath(command).c_str());
-    Elf64_Ehdr header{};
-    if (file.ReadAt(0, &header, sizeof header) != sizeof header ||
-        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0) {
-        return nullptr;
-    }
-    if (header.e_ident[EI_CLASS] != ELFCLASS64) {
+    const detail::ElfImage image(file);
+    if (image.Is32Bit()) {
         return "is a 32-bit program";
     }
-    if (!NamesLoader(file, header)) {
+    if (!image.IsSupported()) {
+        return nullptr;
+    }
+    if (!NamesLoader(image)) {
         return "is statically linked";
     }
     return GainsPrivileges(file) ? "gains privileges when it starts" : nullptr;

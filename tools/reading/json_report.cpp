@@ -2,6 +2,7 @@
 
 #include <boost/interprocess/streams/bufferstream.hpp>
 
+#include "core/interner.h"
 #include "core/text.h"
 #include "print/report_json.h"
 #include "reading/json_field.h"
@@ -10,16 +11,6 @@
 
 namespace stackprinter::detail {
 namespace {
-
-/// The index of `key`, under which `value` is added to `list` if it is new.
-template <class Key, class Value>
-uint32_t Intern(std::map<Key, uint32_t>& indices, const Key& key, Vector<Value>& list, const Value& value) {
-    const auto [entry, added] = indices.try_emplace(key, static_cast<uint32_t>(list.size()));
-    if (added) {
-        list.push_back(value);
-    }
-    return entry->second;
-}
 
 /// Rebuilds a report's tables from its spelled-out stacks.
 class StackReader {
@@ -57,7 +48,7 @@ public:
 
 private:
     uint32_t AddModule(const Module& module) {
-        return Intern(modules_, {module.path, module.buildId}, data_.modules, module);
+        return modules_.AddTo(data_.modules, {module.path, module.buildId}, module);
     }
 
     Sample ReadSum(const JsonField& sum) {
@@ -67,13 +58,12 @@ private:
         sample.count = sum["count"].Number<uint32_t>();
         sample.weight = sum["ms"].Millis();
         if (const JsonField task = sum["task"]) {
-            sample.task = Intern(tasks_, task.Text(), data_.taskNames, task.Text());
+            sample.task = tasks_.AddTo(data_.taskNames, task.Text(), task.Text());
         }
         if (const JsonField field = sum["wait"]) {
             const Wait wait{field["syscall"].Text(), field["wchan"].Text(), field["target"].Text(),
                             field["owner"].Number<int32_t>()};
-            sample.wait =
-                Intern(waits_, {wait.syscall, wait.wchan, wait.target, wait.owner}, data_.waits, wait);
+            sample.wait = waits_.AddTo(data_.waits, wait, wait);
         }
         return sample;
     }
@@ -98,23 +88,23 @@ private:
             } else {
                 frame.jitName = symbols.back().function;
             }
-            indices.push_back(Intern(frames_, {frame.module, address, frame.jitName}, data_.frames, frame));
+            indices.push_back(frames_.AddTo(data_.frames, {frame.module, address, frame.jitName}, frame));
             symbols.clear();
         }
         StackId stack = kNoStack;
         for (auto frame = indices.rbegin(); frame != indices.rend(); ++frame) {
-            stack = StackId{Intern(nodes_, {stack, *frame}, data_.nodes, {stack, *frame}) + 1};
+            stack = StackId{nodes_.AddTo(data_.nodes, {stack, *frame}, StackNode{stack, *frame}) + 1};
         }
         return stack;
     }
 
     LoadedReport& report_;
     ReportData& data_;
-    std::map<std::pair<String, String>, uint32_t> modules_;
-    std::map<std::tuple<std::optional<uint32_t>, uint64_t, String>, uint32_t> frames_;
-    std::map<std::pair<StackId, uint32_t>, uint32_t> nodes_;
-    std::map<String, uint32_t> tasks_;
-    std::map<std::tuple<String, String, String, int32_t>, uint32_t> waits_;
+    Interner<std::pair<String, String>> modules_;
+    Interner<std::tuple<std::optional<uint32_t>, uint64_t, String>> frames_;
+    Interner<std::pair<StackId, uint32_t>> nodes_;
+    Interner<String> tasks_;
+    Interner<Wait> waits_;
 };
 
 void ReadIdentity(const JsonField& root, ReportData& data) {
