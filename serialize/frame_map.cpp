@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <boost/container/static_vector.hpp>
 #include <istream>
 #include <limits>
 #include <ostream>
@@ -42,7 +42,7 @@ public:
         if (word.empty()) {
             Fail(fmt::format("it ends where {} should be", what));
         }
-        const auto value = word.size() < word_.size() ? ParseNumber<T>(word) : std::nullopt;
+        const auto value = word.size() < word_.capacity() ? ParseNumber<T>(word) : std::nullopt;
         if (!value || *value > max) {
             Fail(fmt::format("{} must be a number from {} to {}, not \"{}\"", what,
                              std::numeric_limits<T>::min(), max, word));
@@ -77,19 +77,19 @@ private:
         for (; IsBlank(c); c = buffer.snextc()) {
             line_ += c == '\n' ? 1 : 0;
         }
-        size_t size = 0;
-        for (; c != kEnd && !IsBlank(c) && size < word_.size(); c = buffer.snextc()) {
-            word_[size++] = static_cast<char>(c);
+        word_.clear();
+        for (; c != kEnd && !IsBlank(c) && word_.size() < word_.capacity(); c = buffer.snextc()) {
+            word_.push_back(static_cast<char>(c));
         }
         if (c == kEnd) {
             in_.setstate(std::ios::eofbit);
         }
-        const std::string_view word(word_.data(), size);
+        const std::string_view word(word_.data(), word_.size());
         return line_ == 1 ? WithoutByteOrderMark(word) : word;
     }
 
     std::istream& in_;
-    std::array<char, 32> word_{};  // The longest number has 20 digits.
+    boost::container::static_vector<char, 32> word_;  // The longest number has 20 digits.
     uint64_t line_ = 1;
 };
 

@@ -1,6 +1,7 @@
 // One thread's samples merged by function. Nothing here recurses.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -29,7 +30,8 @@ struct FunctionTree {
         StackEnd end = StackEnd::kComplete;
         Nanos total{};
         Nanos self{};
-        std::vector<uint32_t> children;  ///< Heaviest first, then by first appearance.
+        /// Heaviest first, then by first appearance. Most nodes have one.
+        boost::container::small_vector<uint32_t, 2> children;
     };
 
     FunctionTree(const NamedReport& report, std::span<const Sample* const> samples, TreeView view);

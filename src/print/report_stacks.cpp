@@ -75,7 +75,7 @@ std::vector<ReportPage::Row> ReportPage::RowsOf(const FunctionTree& tree) const 
     std::vector<Row> rows;
     std::vector<Row> pending;
     const auto pushChildren = [&](uint32_t parent, size_t depth, size_t branches) {
-        const std::vector<uint32_t>& children = tree.nodes[parent].children;
+        const auto& children = tree.nodes[parent].children;
         Row row{{}, depth, branches + (children.size() > 1 ? 1 : 0), children.size() > 1};
         Row slight = row;
         size_t shown = children.size();

@@ -4,6 +4,7 @@
 #include <zlib.h>
 
 #include <algorithm>
+#include <boost/container/flat_set.hpp>
 #include <cstring>
 #include <filesystem>
 #include <set>
@@ -167,7 +168,8 @@ private:
     const ModuleFinder& finder_;
     Debuginfod* server_;
     DebugFiles found_;
-    std::set<std::string_view> sections_;  // Those of interest that the files found so far have.
+    // Those of interest that the files found so far have.
+    boost::container::flat_set<std::string_view> sections_;
     std::set<std::string> refused_;
 };
 

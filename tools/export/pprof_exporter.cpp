@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/container/small_vector.hpp>
 #include <map>
 #include <optional>
 #include <tuple>
@@ -79,7 +80,7 @@ private:
     std::vector<uint64_t> Locations(const Timeline& timeline, const TimelineStack& stack,
                                     KnownLocations& known) {
         std::vector<uint64_t> locations;
-        std::vector<const TimelineFrame*> atAddress;
+        boost::container::small_vector<const TimelineFrame*, 8> atAddress;
         for (size_t depth = stack.frames.size(); depth-- > 0;) {
             const TimelineFrame& frame = timeline.frames[stack.frames[depth]];
             atAddress.push_back(&frame);
@@ -88,7 +89,7 @@ private:
                 timeline.frames[stack.frames[depth - 1]].origin != frame.origin) {
                 const auto [location, added] = known.try_emplace(atAddress.front());
                 if (added) {
-                    location->second = writer_.AddLocation(atAddress);
+                    location->second = writer_.AddLocation({atAddress.data(), atAddress.size()});
                 }
                 locations.push_back(location->second);
                 atAddress.clear();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -33,7 +34,8 @@ public:
     void Finish(Nanos earliestStart);
 
 private:
-    using Lines = std::vector<std::pair<uint64_t, uint32_t>>;  ///< Function ids and line numbers.
+    /// Function ids and line numbers: one, unless calls were inlined.
+    using Lines = boost::container::small_vector<std::pair<uint64_t, uint32_t>, 2>;
 
     uint64_t AddFunction(const TimelineFrame& frame);
     void AddSampleType(std::string_view type, std::string_view unit);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <boost/container/flat_map.hpp>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -51,7 +52,7 @@ private:
         Nanos shortest = Nanos::max();
         Nanos longest{};
     };
-    std::map<int, Bucket> buckets_;
+    boost::container::flat_map<int, Bucket> buckets_;
 };
 
 struct Group {
