@@ -1,7 +1,8 @@
 # The library that `stackprinter run` preloads. It enters every process that the command starts, so it
 # is small and needs only libc: no exceptions, no operator new, nothing else from libstdc++.
 
-stackprinter_layer(preload SOURCES loop_finder.cpp settings.cpp poll_call.cpp)
+stackprinter_layer(preload SOURCES loop_finder.cpp settings.cpp poll_call.cpp USES sp_boost)
+target_include_directories(sp_preload PRIVATE $<TARGET_PROPERTY:sp_core,INTERFACE_INCLUDE_DIRECTORIES>)  # Headers only.
 target_compile_options(sp_preload PRIVATE -fno-exceptions)
 
 add_library(stackprinter_preload MODULE interpose.cpp loop_thread.cpp process.cpp watch_list.cpp)

@@ -44,7 +44,7 @@ Verdict LoopFinder::OnWait(const PollCall& wait, microseconds hangThreshold) {
             loop_->wait = wait;
         }
         ++loop_->turns;
-        count_ = earlier_;
+        others_.resize(earlier_);
         return Verdict::kLoop;
     }
     if (wait.sources.Empty()) {
@@ -67,21 +67,18 @@ Verdict LoopFinder::OnWait(const PollCall& wait, microseconds hangThreshold) {
 }
 
 size_t LoopFinder::Remember(const PollCall& wait) {
-    size_t index = 0;
-    while (index < count_ && !SamePlace(others_[index].wait, wait)) {
-        ++index;
+    auto place = std::find_if(others_.begin(), others_.end(),
+                              [&wait](const Place& known) { return SamePlace(known.wait, wait); });
+    if (place == others_.end()) {
+        if (others_.size() == others_.capacity()) {  // The oldest makes room.
+            others_.erase(others_.begin());
+            earlier_ -= earlier_ > 0 ? 1 : 0;
+        }
+        place = others_.insert(others_.end(), Place{.since = now_()});
     }
-    if (index == others_.size()) {  // The oldest makes room.
-        std::copy(others_.begin() + 1, others_.end(), others_.begin());
-        earlier_ -= earlier_ > 0 ? 1 : 0;
-        index = --count_;
-    }
-    if (index == count_) {
-        others_[count_++] = {.since = now_()};
-    }
-    others_[index].wait = wait;
-    ++others_[index].turns;
-    return index;
+    place->wait = wait;
+    ++place->turns;
+    return others_.index_of(place);
 }
 
 bool LoopFinder::Displaces(size_t index, microseconds hangThreshold) const {
@@ -113,14 +110,18 @@ bool LoopFinder::Displaces(size_t index, microseconds hangThreshold) const {
 
 void LoopFinder::Adopt(size_t index) {
     const Place adopted = others_[index];
-    others_[index] = loop_ ? *loop_ : others_[--count_];
+    if (loop_) {
+        others_[index] = *loop_;
+    } else {
+        others_.erase(others_.nth(index));
+    }
     loop_ = adopted;
-    earlier_ = count_;
+    earlier_ = others_.size();
 }
 
 bool LoopFinder::Knows(int descriptor) const {
     const auto has = [descriptor](const Place& place) { return place.wait.sources.Has(descriptor); };
-    return (loop_ && has(*loop_)) || std::any_of(others_.begin(), others_.begin() + count_, has);
+    return (loop_ && has(*loop_)) || std::any_of(others_.begin(), others_.end(), has);
 }
 
 void LoopFinder::OnClose(int descriptor) {
@@ -133,9 +134,9 @@ void LoopFinder::OnClose(int descriptor) {
     if (loop_ && ends(*loop_)) {
         loop_.reset();
     }
-    for (size_t i = 0; i < count_; ++i) {
-        if (ends(others_[i])) {
-            others_[i].turns = 0;
+    for (Place& place : others_) {
+        if (ends(place)) {
+            place.turns = 0;
         }
     }
 }

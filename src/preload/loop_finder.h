@@ -5,7 +5,7 @@
 // In doubt it prefers a missed stall to a false one. docs/run.md states the rules for users.
 #pragma once
 
-#include <array>
+#include <boost/container/static_vector.hpp>
 #include <optional>
 
 #include "preload/poll_call.h"
@@ -25,7 +25,7 @@ public:
     using Scale = Evidence (*)(const PollCall&);
 
     /// Neither function is called for the loop's own waits.
-    constexpr LoopFinder(Clock now, Scale weigh) : now_(now), weigh_(weigh) {}
+    LoopFinder(Clock now, Scale weigh) : now_(now), weigh_(weigh) {}
 
     Verdict OnWait(const PollCall& wait, microseconds hangThreshold);
 
@@ -52,10 +52,9 @@ private:
     Clock now_;
     Scale weigh_;
     std::optional<Place> loop_;
-    /// The first `earlier_` were seen before the loop began; the rest, up to `count_`, since it last waited.
-    std::array<Place, 4> others_{};
+    /// The first `earlier_` were seen before the loop began; the rest since it last waited.
+    boost::container::static_vector<Place, 4> others_;
     size_t earlier_ = 0;
-    size_t count_ = 0;
 };
 
 }  // namespace stackprinter::preload

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cerrno>
 #include <ctime>
+#include <new>
 #include <utility>
 
 #include "preload/loop_finder.h"
@@ -19,7 +20,16 @@ microseconds CoarseNow() {
 }
 
 struct LoopThread {
-    LoopFinder finder{CoarseNow, Weigh};
+    // Built at first use and never destroyed: registering a thread_local's destructor allocates.
+    LoopFinder& Finder() {
+        if (finder == nullptr) {
+            finder = new (finderStorage) LoopFinder(CoarseNow, Weigh);
+        }
+        return *finder;
+    }
+
+    alignas(LoopFinder) std::byte finderStorage[sizeof(LoopFinder)]{};
+    LoopFinder* finder = nullptr;
     ListedWatch* watch = nullptr;
     bool refused = false;
     bool inOurCode = false;
@@ -63,8 +73,8 @@ void StartWatching() {
 }
 
 void Forget(int descriptor) {
-    self.finder.OnClose(descriptor);
-    if (!self.finder.HasLoop()) {
+    self.Finder().OnClose(descriptor);
+    if (!self.Finder().HasLoop()) {
         CancelTask();
         if (self.watch != nullptr) {
             self.watch->LeaveLoop();
@@ -100,7 +110,7 @@ bool IsActive() {
 
 bool BeforeWait(const PollCall& wait) {
     const OurCode ours;
-    const Verdict verdict = self.finder.OnWait(wait, HangThreshold());
+    const Verdict verdict = self.Finder().OnWait(wait, HangThreshold());
     if (verdict == Verdict::kOther) {
         return false;
     }
@@ -124,13 +134,13 @@ void AfterLoopWait(const PollCall& wait, int result) {
         Forget(wait.firstSource);  // It is no epoll descriptor, or another thread has closed it.
     }
     // A signal handler that ran during the wait may have forked, closed the loop or waited in it.
-    if (self.watch != nullptr && self.watch->LeaveWait() && self.finder.HasLoop() && !self.task) {
+    if (self.watch != nullptr && self.watch->LeaveWait() && self.Finder().HasLoop() && !self.task) {
         self.task = LoadedLibrary().task_begin(wait.taskName);
     }
 }
 
 void BeforeClose(int descriptor) {
-    if (IsActive() && descriptor >= 0 && self.finder.Knows(descriptor) && IsOwnProcess()) {
+    if (IsActive() && descriptor >= 0 && self.Finder().Knows(descriptor) && IsOwnProcess()) {
         const OurCode ours;
         Forget(descriptor);
     }

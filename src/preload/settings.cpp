@@ -1,45 +1,18 @@
 #include "preload/settings.h"
 
-#include <charconv>
 #include <cstdlib>
-#include <initializer_list>
-#include <string_view>
+
+#include "core/quantity.h"
 
 namespace stackprinter::preload {
 namespace {
 
-struct Word {
-    std::string_view text;
-    int64_t value;
-};
+using detail::ParseQuantity;
+using detail::ParseWord;
 
-std::optional<int64_t> LookUp(std::string_view text, std::initializer_list<Word> words) {
-    for (const Word& word : words) {
-        if (word.text == text) {
-            return word.value;
-        }
-    }
-    return std::nullopt;
-}
-
-// A decimal number and one of `units`. strtod would follow the program's locale.
-std::optional<int64_t> ParseQuantity(std::string_view text, std::initializer_list<Word> units) {
-    uint64_t whole = 0;
-    const char* const end = text.data() + text.size();
-    auto [next, error] = std::from_chars(text.data(), end, whole);
-    auto number = static_cast<double>(whole);
-    if (next != end && *next == '.') {
-        double weight = 1;
-        while (++next != end && *next >= '0' && *next <= '9') {
-            weight /= 10;
-            number += weight * (*next - '0');
-        }
-    }
-    const auto unit = LookUp({next, end}, units);
-    if (error != std::errc() || !unit || number * static_cast<double>(*unit) > 0x1p52) {
-        return std::nullopt;
-    }
-    return static_cast<int64_t>(number * static_cast<double>(*unit) + 0.5);  // NOLINT: never negative.
+std::optional<int64_t> ParseMicroseconds(std::string_view text) {
+    const auto span = detail::ParseTimeSpan(text);
+    return span ? std::optional(std::chrono::round<std::chrono::microseconds>(*span).count()) : std::nullopt;
 }
 
 struct Syntax {
@@ -47,14 +20,7 @@ struct Syntax {
     std::optional<int64_t> (*parse)(std::string_view);
 };
 
-constexpr Syntax kDurationSyntax{"a duration such as 150ms, 1.5s or 2m", [](std::string_view text) {
-                                     return ParseQuantity(text, {{"us", 1},
-                                                                 {"ms", 1'000},
-                                                                 {"s", 1'000'000},
-                                                                 {"m", 60'000'000},
-                                                                 {"min", 60'000'000},
-                                                                 {"h", 3'600'000'000}});
-                                 }};
+constexpr Syntax kDurationSyntax{"a duration such as 150ms, 1.5s or 2m", ParseMicroseconds};
 constexpr Syntax kSizeSyntax{
     "a size such as 4096, 512K or 10M", [](std::string_view text) {
         return ParseQuantity(text, {{"", 1}, {"K", 1 << 10}, {"M", 1 << 20}, {"G", 1 << 30}});
@@ -63,13 +29,13 @@ constexpr Syntax kCountSyntax{"a number", [](std::string_view text) {
                                   return ParseQuantity(text, {{"", 1}});
                               }};
 constexpr Syntax kSwitchSyntax{"0 or 1", [](std::string_view text) {
-                                   return LookUp(text, {{"0", 0}, {"1", 1}});
+                                   return ParseWord(text, {{"0", 0}, {"1", 1}});
                                }};
 constexpr Syntax kThreadsSyntax{"all or main", [](std::string_view text) {
-                                    return LookUp(text, {{"all", 0}, {"main", 1}});
+                                    return ParseWord(text, {{"all", 0}, {"main", 1}});
                                 }};
 constexpr Syntax kSignallingSyntax{"running, never or interrupt", [](std::string_view text) {
-                                       return LookUp(
+                                       return ParseWord(
                                            text, {{"running", STACKPRINTER_SIGNAL_RUNNING_ONLY},
                                                   {"never", STACKPRINTER_SIGNAL_NEVER},
                                                   {"interrupt", STACKPRINTER_SIGNAL_INTERRUPT_IF_NEEDED}});

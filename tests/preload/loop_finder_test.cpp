@@ -190,6 +190,7 @@ TEST_CASE("durations need a number and a unit") {
     CHECK(read("16667us") == 16'667);
     CHECK(read("0.15s") == 150'000);
     CHECK(read("2m") == 120'000'000);
+    CHECK(read("1.5d") == 129'600'000'000);
     CHECK(read(GENERATE("150", "ms", "-1s", "1e3s", "1sx", "99999999999999h", "999999999999999999999s")) ==
           -1);
 }

@@ -71,14 +71,6 @@ private:
     pid_t pid_ = 0;
 };
 
-bool Installed(const char* program) {
-    const bool found = access(program, X_OK) == 0;
-    if (!found) {
-        WARN("skipped: " << program << " is not installed");
-    }
-    return found;
-}
-
 std::string Noise(size_t size) {
     std::string text;
     while (text.size() < size) {
@@ -90,10 +82,7 @@ std::string Noise(size_t size) {
 }  // namespace
 
 TEST_CASE("redis-server", "[native][no-sanitizer]") {
-    const char* program = "/usr/bin/redis-server";
-    if (!Installed(program)) {
-        return;
-    }
+    const std::string program = Installed("/usr/bin/redis-server");
     Server redis;
     redis.Start({program, "--port", "0", "--unixsocket", redis.Socket(), "--dir", redis.scratch.Path(),
                  "--save", "", "--logfile", "log", "--enable-debug-command", "yes"},
@@ -120,10 +109,7 @@ TEST_CASE("redis-server", "[native][no-sanitizer]") {
 }
 
 TEST_CASE("nginx's workers", "[native][no-sanitizer]") {
-    const char* program = "/usr/sbin/nginx";
-    if (!Installed(program)) {
-        return;
-    }
+    const std::string program = Installed("/usr/sbin/nginx");
     Server nginx;
     const std::string page = Noise(200'000);
     const std::string root = nginx.scratch.Path();
@@ -152,10 +138,7 @@ TEST_CASE("nginx's workers", "[native][no-sanitizer]") {
 }
 
 TEST_CASE("Python's asyncio", "[native][no-sanitizer]") {
-    const char* program = "/usr/bin/python3";
-    if (!Installed(program)) {
-        return;
-    }
+    const std::string program = Installed("/usr/bin/python3");
     Server python;
     python.Start({program, FIXTURE_DIR "/echo_server.py", python.Socket()}, "hello\n");
     python.ExpectSilence("abc 123\n", "ABC 123\n");

@@ -9,6 +9,7 @@
 
 #include "support/catch.h"
 #include "support/scratch.h"
+#include "support/skip.h"
 
 using Words = std::vector<std::string>;
 
@@ -19,6 +20,14 @@ inline bool Eventually(const std::function<bool()>& condition) {
         std::this_thread::sleep_for(std::chrono::milliseconds(10));
     }
     return condition();
+}
+
+/// Returns the path, or skips the test.
+inline std::string Installed(const std::string& program) {
+    if (!std::filesystem::exists(program)) {
+        testing::Skip(program + " is not installed");
+    }
+    return program;
 }
 
 struct Watched {

@@ -1,9 +1,5 @@
 #include "reading/values.h"
 
-#include <array>
-#include <charconv>
-#include <cmath>
-
 #include "core/text.h"
 
 namespace stackprinter::detail {
@@ -12,7 +8,6 @@ namespace {
 using namespace std::chrono_literals;
 
 /// Nanos overflow after 292 years, which counted from the epoch is in 2262.
-constexpr Nanos kLongestSpan = std::chrono::years(200);
 constexpr unsigned kLastYear = 2261;
 
 bool TakeLetter(std::string_view& text, std::string_view choices) {
@@ -51,23 +46,6 @@ std::optional<Nanos> TakeTimeOfDay(std::string_view& text) {
 }
 
 }  // namespace
-
-std::optional<Nanos> ParseTimeSpan(std::string_view text) {
-    constexpr std::array<std::pair<std::string_view, Nanos>, 7> kUnits{
-        {{"us", 1us}, {"ms", 1ms}, {"s", 1s}, {"m", 1min}, {"min", 1min}, {"h", 1h}, {"d", 24h}}};
-    if (text == "0") {
-        return 0ns;
-    }
-    double number = 0;
-    const auto [end, error] = std::from_chars(text.begin(), text.end(), number, std::chars_format::fixed);
-    for (const auto& [name, unit] : kUnits) {
-        if (error == std::errc() && std::string_view(end, text.end()) == name && std::isfinite(number) &&
-            number >= 0 && number * unit < kLongestSpan) {
-            return Nanos(std::llround((number * unit).count()));
-        }
-    }
-    return std::nullopt;
-}
 
 std::optional<Nanos> ParseIsoTime(std::string_view text) {
     unsigned year = 0;
