@@ -102,7 +102,7 @@ bool SetUpProcess() {
         snprintf(reportDir, sizeof reportDir, "%s%s%s", path, relative ? "/" : "", dir);
     }
     if (Dl_info self; dladdr(&ownPid, &self) != 0 && realpath(self.dli_fname, path) != nullptr) {
-        snprintf(libraryPath, sizeof libraryPath, "%s/../" LIBRARY_FILE, dirname(path));
+        snprintf(libraryPath, sizeof libraryPath, "%s/" ENGINE_FILE, dirname(path));
     }
     if (const char* name = getenv(kRunSocketVariable)) {
         runAddress.sun_family = AF_UNIX;

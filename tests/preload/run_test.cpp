@@ -106,7 +106,7 @@ TEST_CASE("a service file needs only environment variables", "[native]") {
                                       "STACKPRINTER_HANG=500ms", "STACKPRINTER_ABORT_AFTER=500ms",
                                       "STACKPRINTER_DIR=" + watched.scratch / "reports", FIXTURE, "hang"});
     CHECK(result.status == 128 + SIGABRT);
-    CHECK(watched.OnlyReport("Source::PollCall", 500).Kind() == stackprinter::StallKind::kHang);
+    CHECK(watched.OnlyReport("Source::Wait", 500).Kind() == stackprinter::StallKind::kHang);
 
     const auto mistyped = testing::Run({"env", kPreloadSetting, "STACKPRINTER_JANK=150", FIXTURE, "exit"});
     CHECK(mistyped.status == 42);
