@@ -76,7 +76,7 @@ check_release() {
 
     step "$1: programs built with its headers, on today's library"
     for program in "$source_dir/tests/abi/old_program.cpp" release/samples/offline_reader.cpp; do
-        c++ -std=c++17 -I release/include "$program" -o "$(basename "$program" .cpp)" "${link[@]}"
+        c++ -std=c++17 -g -I release/include "$program" -o "$(basename "$program" .cpp)" "${link[@]}"
     done
     ./old_program release/reports || fail "old_program ended with status $?"
     ./offline_reader release/reports/*.spr | grep StallInOldProgram >/dev/null || fail "its reader lacks the stall"
