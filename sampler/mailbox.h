@@ -2,8 +2,8 @@
 //
 // The asker owns a mailbox and arms it; the handler, on the sampled thread, fills it once; the asker
 // reads it and arms it again. Neither ever waits for the other. A signal that finds its mailbox in any
-// other state, or in another generation, is dropped. Mailboxes and their buffers are never freed, so a
-// late signal or a preempted handler can never touch freed memory.
+// other state, or in another generation, is dropped. Mailboxes are never freed, nor is a buffer
+// while it is armed or being written, so a late signal or a preempted handler can never touch freed memory.
 #pragma once
 
 #include <array>

@@ -7,6 +7,7 @@
 #include "core/per_process.h"
 #include "os/clock.h"
 #include "os/safe_read.h"
+#include "sampler/live_process.h"
 #include "sampler/signal_setup.h"
 
 namespace stackprinter::detail {
@@ -51,23 +52,28 @@ CensusAnswer AnswerForSelf(const Registers& own, LiveUnwinder& unwinder) {
 }  // namespace
 
 void DemandStacks(const Vector<pid_t>& tids, const Registers& own, Nanos timeout,
-                  const DemandVisitor& visit) {
+                  const SamplerOptions& options, const DemandVisitor& visit) {
+    ValidateSamplerOptions(options);
     const Nanos deadline = MonotonicNow() + timeout;
     std::unique_ptr<LiveUnwinder> unwinder = BorrowUnwinder();
-    Vector<ProbeTarget> others;
+    if (unwinder->buffer.Size() != options.maxStackBytes) {
+        unwinder->buffer = Pages(options.maxStackBytes);
+    }
+    Vector<pid_t> others;
     for (const pid_t tid : tids) {
         if (tid == gettid()) {
             visit(AnswerForSelf(own, *unwinder), *unwinder);
         } else if (IsOwnThread(tid)) {
-            others.push_back({tid});
+            others.push_back(tid);
         } else {
             visit({.tid = tid, .gone = true}, *unwinder);
         }
     }
     if (!others.empty()) {
-        const SamplerOptions options;
         InstallSampleHandler(options);
-        StackCensus(std::move(others), options, *unwinder)
+        LiveProcess process(options);
+        const auto open = [&](pid_t tid) { return ProbeTarget{process.View(tid)}; };
+        StackCensus(others, open, kSystemClock, options, *unwinder)
             .Complete(deadline, [&](const CensusAnswer& answer) { visit(answer, *unwinder); });
     }
     ReturnUnwinder(std::move(unwinder));

@@ -4,17 +4,23 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cassert>
 #include <cerrno>
+#include <span>
 
 #include "core/pages.h"
 #include "os/clock.h"
 #include "os/safe_read.h"
+#include "sampler/signal_setup.h"
 
 namespace stackprinter::detail {
 namespace {
 
 // This much of a buffer stays resident between stalls, so the handler rarely takes a page fault.
 constexpr size_t kResidentBytes = size_t{64} << 10;
+
+// Those beyond have never been touched, and are not resident.
+constinit std::atomic<size_t> gMailboxesUsed{0};
 
 Mailbox::Phase PhaseOf(uint64_t state) {
     return static_cast<Mailbox::Phase>(state & UINT32_MAX);
@@ -24,6 +30,10 @@ Mailbox* AcquireMailbox() {
     for (Mailbox& box : gMailboxes) {
         if (!box.owned.exchange(true, std::memory_order_acquire)) {
             if (PhaseOf(box.state.load(std::memory_order_acquire)) != Mailbox::kWriting) {
+                const auto count = static_cast<size_t>(&box - gMailboxes.data()) + 1;
+                for (size_t used = gMailboxesUsed;
+                     used < count && !gMailboxesUsed.compare_exchange_weak(used, count);) {
+                }
                 return &box;
             }
             box.owned.store(false, std::memory_order_release);  // Its last handler is still at work.
@@ -33,6 +43,18 @@ Mailbox* AcquireMailbox() {
 }
 
 }  // namespace
+
+void ReleaseIdleMailboxes() {
+    for (Mailbox& box : std::span(gMailboxes).first(gMailboxesUsed)) {
+        if (!box.owned.exchange(true, std::memory_order_acquire)) {
+            const bool used = box.buffer != nullptr;
+            if (used && PhaseOf(box.state.load(std::memory_order_acquire)) != Mailbox::kWriting) {
+                munmap(std::exchange(box.buffer, nullptr), std::exchange(box.capacity, 0));
+            }
+            box.owned.store(false, std::memory_order_release);
+        }
+    }
+}
 
 SignalRequest::SignalRequest(pid_t tid, int signal, StackBounds bounds, size_t maxStackBytes)
     : tid_(tid), signal_(signal), bounds_(bounds), maxStackBytes_(maxStackBytes) {}
@@ -49,6 +71,7 @@ SignalRequest::~SignalRequest() {
 }
 
 bool SignalRequest::Arm() {
+    assert(!pending_);  // The handler may be writing.
     if (box_ == nullptr) {
         box_ = AcquireMailbox();
         if (box_ == nullptr) {
@@ -125,6 +148,10 @@ void SignalRequest::Withdraw() {
     if (pending_ && box_->state.compare_exchange_strong(armed, Mailbox::State(generation_, Mailbox::kIdle))) {
         pending_ = false;
     }
+}
+
+bool SignalRequest::HasHandler() const {
+    return IsSampleHandlerInstalled(signal_);
 }
 
 Mailbox::Phase SignalRequest::Poll() {

@@ -2,30 +2,28 @@
 
 #include <sys/types.h>
 
-#include "sampler/mailbox.h"
+#include "sampler/thread_view.h"
 
 namespace stackprinter::detail {
 
-/// Asks one thread for copies of its stack, one at a time, and never waits. Never calls malloc.
-class SignalRequest {
+/// Unmaps the buffers of the mailboxes that nobody owns.
+void ReleaseIdleMailboxes();
+
+/// Asks by signal, and takes the answer from a mailbox.
+class SignalRequest final : public StackRequest {
 public:
     SignalRequest(pid_t tid, int signal, StackBounds bounds, size_t maxStackBytes);
     SignalRequest(const SignalRequest&) = delete;
     SignalRequest& operator=(const SignalRequest&) = delete;
-    ~SignalRequest();
+    ~SignalRequest() override;
 
-    /// Has the signal raised at the next kernel tick that finds the thread running. The kernel does that
-    /// on the way back to user mode, so no system call is interrupted. Returns 0 or an errno value.
-    int ArmTimer();
-    /// Sends the signal now, which interrupts a blocking call. Returns 0 or an errno value.
-    int Interrupt();
-    /// Takes the request back, unless the handler has begun.
-    void Withdraw();
-
-    /// kIdle once an answer has been taken. After kFull, Answer() holds until the next request.
-    Mailbox::Phase Poll();
-    bool Pending() const { return pending_; }
-    const Mailbox& Answer() const { return *box_; }
+    int ArmTimer() override;
+    int Interrupt() override;
+    void Withdraw() override;
+    bool HasHandler() const override;
+    Mailbox::Phase Poll() override;
+    bool Pending() const override { return pending_; }
+    const Mailbox& Answer() const override { return *box_; }
 
 private:
     bool Arm();

@@ -14,9 +14,12 @@ namespace stackprinter::detail {
 namespace {
 
 // The program's own SA_ONSTACK handlers will run here too, and were written for a whole thread stack.
-constexpr size_t kAltStackBytes = size_t{1} << 20;
+constexpr size_t kAltStackBytes = size_t{512} << 10;
 // With no stack limit, glibc takes all the free space below the main thread's stack for its own.
 constexpr uint64_t kMaxStackReach = uint64_t{1} << 30;
+
+// The signal that glibc keeps for setuid, as a bit of a mask. No program can block it through glibc.
+constexpr uint64_t kSetIdSignal = uint64_t{1} << 32;
 
 constinit std::array<bool, NSIG> gHandlerInstalled{};
 
@@ -60,6 +63,7 @@ void InstallSampleHandler(const SamplerOptions& options) {
     action.sa_sigaction = HandleSampleSignal;
     // No handler of the program's may run on top of ours: it would see our stack, or jump out of it.
     action.sa_mask = AsynchronousSignals();
+    action.sa_mask.__val[0] |= kSetIdSignal;  // sigaddset refuses it. See IsPassingMask.
     action.sa_flags = SA_SIGINFO | SA_ONSTACK | (hasHandler ? current.sa_flags & SA_RESTART : SA_RESTART);
     gHandlerInstalled[index] = sigaction(options.signal, &action, nullptr) == 0;
 }
@@ -68,6 +72,24 @@ bool IsSampleHandlerInstalled(int signal) {
     struct sigaction current {};
     return sigaction(signal, nullptr, &current) == 0 && current.sa_sigaction == HandleSampleSignal &&
            (current.sa_flags & SA_SIGINFO) != 0;
+}
+
+bool OnlyWeHandle(int signal) {
+    const auto previous = gPreviousActions[static_cast<size_t>(signal)].sa_handler;
+    return IsSampleHandlerInstalled(signal) && (previous == SIG_DFL || previous == SIG_IGN);
+}
+
+// Our handler blocks that signal so as to be known here. glibc blocks it, with all others, while it starts a
+// thread or a process, and makes no call meanwhile that unblocks any.
+bool IsPassingMask(uint64_t blocked) {
+    return (blocked & kSetIdSignal) != 0;
+}
+
+MaskReading ReadMask(uint64_t blocked, int signal) {
+    if ((blocked >> (signal - 1) & 1) == 0) {
+        return MaskReading::kUnblocked;
+    }
+    return IsPassingMask(blocked) ? MaskReading::kPassing : MaskReading::kBlocked;
 }
 
 StackBounds OwnStackBounds() {

@@ -5,6 +5,7 @@
 
 #include "core/pages.h"
 #include "sampler/mailbox.h"
+#include "sampler/signal_gate.h"
 
 namespace stackprinter::detail {
 
@@ -17,6 +18,15 @@ void InstallSampleHandler(const SamplerOptions& options);
 
 /// False once the program has replaced it. Never calls malloc.
 bool IsSampleHandlerInstalled(int signal);
+
+/// Whether our handler is installed, and has none of the program's to pass the signal on to.
+bool OnlyWeHandle(int signal);
+
+/// Whether a mask from /proc is that of our handler, or one that glibc has set for a moment.
+bool IsPassingMask(uint64_t blocked);
+
+/// What a mask from /proc says of `signal`. Never calls malloc.
+MaskReading ReadMask(uint64_t blocked, int signal);
 
 /// The calling thread's stack; zeros if glibc cannot tell.
 StackBounds OwnStackBounds();

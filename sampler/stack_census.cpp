@@ -13,8 +13,13 @@ constexpr size_t kMaxPending = 256;
 
 }  // namespace
 
-StackCensus::StackCensus(Vector<ProbeTarget> targets, const SamplerOptions& options, LiveUnwinder& unwinder)
-    : unasked_(targets.rbegin(), targets.rend()), options_(options), unwinder_(unwinder) {}
+StackCensus::StackCensus(const Vector<pid_t>& tids, Opener open, const Clock& clock,
+                         const SamplerOptions& options, LiveUnwinder& unwinder)
+    : unasked_(tids.rbegin(), tids.rend()),
+      open_(std::move(open)),
+      clock_(clock),
+      options_(options),
+      unwinder_(unwinder) {}
 
 bool StackCensus::Look(Pending& pending) {
     ThreadProbe& probe = *pending.probe;
@@ -35,7 +40,7 @@ bool StackCensus::Look(Pending& pending) {
         const bool ran = probe.Ran() || answer.reason.cause == StallCause::kRunning;
         answer.reason = {ran ? StallCause::kRunning : StallCause::kStarved};
     } else {
-        answer.reason = ExplainWait(probe.Tid(), probe.Call());
+        answer.reason = probe.View().Explain(probe.Call());
         answer.copy = probe.CopyBlockedStack(unwinder_.buffer.Data<char>());
     }
     if (answer.copy || probe.RequestIfSafe()) {
@@ -56,7 +61,7 @@ bool StackCensus::Poll(const Visitor& visit) {
     std::erase_if(pending_, settle);
     for (int asked = 0; asked < kNewThreadsPerPoll && !unasked_.empty() && pending_.size() < kMaxPending;
          ++asked) {
-        Pending pending{MakeBox<ThreadProbe>(unasked_.back(), options_), {unasked_.back().tid}};
+        Pending pending{MakeBox<ThreadProbe>(open_(unasked_.back()), clock_, options_), {unasked_.back()}};
         unasked_.pop_back();
         if (!settle(pending)) {
             pending_.push_back(std::move(pending));
@@ -70,14 +75,14 @@ void StackCensus::GiveUp(const Visitor& visit) {
         visit(pending.answer);
     }
     for (; !unasked_.empty(); unasked_.pop_back()) {
-        visit({.tid = unasked_.back().tid});
+        visit({.tid = unasked_.back()});
     }
 }
 
 void StackCensus::Complete(Nanos deadline, const Visitor& visit) {
-    while (!Poll(visit) && MonotonicNow() < deadline) {
+    while (!Poll(visit) && clock_.Now() < deadline) {
         if (unasked_.empty() || pending_.size() == kMaxPending) {
-            SleepUntil(std::min(MonotonicNow() + kPollInterval, deadline));
+            SleepUntil(std::min(clock_.Now() + kPollInterval, deadline));
         }
     }
     GiveUp(visit);

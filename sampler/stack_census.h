@@ -27,7 +27,11 @@ public:
     /// A running thread answers at a kernel tick, so polling faster gains little.
     static constexpr Nanos kPollInterval = std::chrono::milliseconds(1);
 
-    StackCensus(Vector<ProbeTarget> targets, const SamplerOptions& options, LiveUnwinder& unwinder);
+    /// Gives the target for a tid. It is asked only when that thread's turn comes.
+    using Opener = std::function<ProbeTarget(pid_t)>;
+
+    StackCensus(const Vector<pid_t>& tids, Opener open, const Clock& clock, const SamplerOptions& options,
+                LiveUnwinder& unwinder);
 
     /// Visits those that have answered since the last call. Returns whether all have been visited.
     bool Poll(const Visitor& visit);
@@ -45,7 +49,9 @@ private:
 
     bool Look(Pending& pending);
 
-    Vector<ProbeTarget> unasked_;  ///< Last first.
+    Vector<pid_t> unasked_;  ///< Last first.
+    const Opener open_;
+    const Clock& clock_;
     Vector<Pending> pending_;
     const SamplerOptions options_;
     LiveUnwinder& unwinder_;

@@ -8,6 +8,7 @@
 
 #include <bit>
 #include <climits>
+#include <csignal>
 #include <cstring>
 
 #include "core/text.h"
@@ -29,9 +30,9 @@ SystemCall FindSystemCall(long number) {
         CALL(futex, kLock, kFutex), CALL(flock, kLock, kDescriptor), CALL(fcntl, kLock, kDescriptor),
         CALL(semop, kLock), CALL(semtimedop, kLock),
         CALL(nanosleep, kSleep), CALL(clock_nanosleep, kSleep), CALL(rt_sigtimedwait, kSleep),
-        CALL(rt_sigsuspend, kSleep, kNothing, 1),
+        CALL(rt_sigsuspend, kSleep, kNothing, 1), CALL(io_pgetevents, kIo, kNothing, 5),
         CALL(ppoll, kIo, kPollSet, 3), CALL(pselect6, kIo, kSelectSet, 5), CALL(epoll_pwait, kIo, kDescriptor, 4),
-        CALL(epoll_pwait2, kIo, kDescriptor, 4), CALL(io_uring_enter, kIo, kDescriptor, 4),
+        CALL(epoll_pwait2, kIo, kDescriptor, 4), CALL(io_uring_enter, kIo, kDescriptor),
         CALL(read, kIo, kDescriptor), CALL(write, kIo, kDescriptor), CALL(readv, kIo, kDescriptor),
         CALL(writev, kIo, kDescriptor), CALL(pread64, kIo, kDescriptor), CALL(pwrite64, kIo, kDescriptor),
         CALL(preadv, kIo, kDescriptor), CALL(pwritev, kIo, kDescriptor), CALL(preadv2, kIo, kDescriptor),
@@ -172,12 +173,29 @@ pid_t MutexOwner(const BlockedCall& call) {
     return valid && IsOwnThread(data.__owner) ? data.__owner : 0;
 }
 
-bool SwapsSignalMask(const BlockedCall& call) {
+bool HidesMask(const BlockedCall& call) {
+    return call.number == SYS_rt_sigtimedwait || StyleOf(call, SIGURG) == WaitStyle::kSwapsMask;
+}
+
+WaitStyle StyleOf(const BlockedCall& call, int signal) {
+    if (call.number == SYS_io_uring_enter) {
+        return WaitStyle::kRing;
+    }
+    if (call.number == SYS_rt_sigtimedwait) {
+        const uint64_t awaited = SafeRead<uint64_t>(call.arguments[0]).value_or(UINT64_MAX);
+        return (awaited >> (signal - 1) & 1) != 0 ? WaitStyle::kAwaitsSignal : WaitStyle::kPlain;
+    }
     const SystemCall known = FindSystemCall(call.number);
-    const uint64_t argument =
-        known.maskArgument > 0 ? call.arguments[static_cast<size_t>(known.maskArgument)] : 0;
-    // pselect6 takes its mask through one more pointer.
-    return call.number == SYS_pselect6 ? SafeRead<uint64_t>(argument).value_or(0) != 0 : argument != 0;
+    uint64_t mask = known.maskArgument > 0 ? call.arguments[static_cast<size_t>(known.maskArgument)] : 0;
+    if (mask != 0 && (call.number == SYS_pselect6 || call.number == SYS_io_pgetevents)) {
+        mask = SafeRead<uint64_t>(mask).value_or(mask);  // These take it through one more pointer.
+    }
+    if (mask != 0) {
+        return WaitStyle::kSwapsMask;
+    }
+    const bool polls = known.subject == Subject::kPollSet || known.subject == Subject::kSelectSet ||
+                       std::string_view(known.name).starts_with("epoll_");
+    return polls ? WaitStyle::kPoll : WaitStyle::kPlain;
 }
 
 }  // namespace stackprinter::detail

@@ -6,6 +6,7 @@
 
 #include "core/report_data.h"
 #include "os/proc_text.h"
+#include "sampler/signal_gate.h"
 
 namespace stackprinter::detail {
 
@@ -40,7 +41,10 @@ WaitReason ExplainWait(pid_t tid, const std::optional<BlockedCall>& blocked);
 /// The thread that holds the glibc mutex which the call waits for; 0 if it is no such wait.
 pid_t MutexOwner(const BlockedCall& call);
 
-/// Whether the thread's signal mask during this call is not the one that it runs with.
-bool SwapsSignalMask(const BlockedCall& call);
+/// Whether /proc shows another signal mask during this call than the one that the thread runs with.
+bool HidesMask(const BlockedCall& call);
+
+/// What the call does with `signal`.
+WaitStyle StyleOf(const BlockedCall& call, int signal);
 
 }  // namespace stackprinter::detail

@@ -1,126 +1,136 @@
 #include "sampler/thread_probe.h"
 
 #include "core/text.h"
-#include "os/clock.h"
-#include "os/safe_read.h"
-#include "sampler/arch/arch.h"
-#include "sampler/signal_setup.h"
 
 namespace stackprinter::detail {
 namespace {
 
-// Looks that must agree that the signal is unblocked, for a thread that sleeps between them.
-constexpr int kUnmaskedLooksNeeded = 4;
+// A thread that spins through ppoll with no timeout shows its own mask in only some of the readings.
+constexpr int kConfirmingReadings = 4;
 
-Activity ActivityOf(char state) {
-    return state == 'R' ? Activity::kRunnable
-                        : (state == 't' || state == 'T' ? Activity::kStopped : Activity::kBlocked);
+String ProblemOf(SignalVerdict verdict, int signal) {
+    switch (verdict) {
+        case SignalVerdict::kSafe:
+        case SignalVerdict::kNotYet:
+            break;
+        case SignalVerdict::kMaskUnknown:
+            return "/proc does not show the thread's signal mask, so a signal might interrupt its waits";
+        case SignalVerdict::kBlocksSignal:
+            return Format("the thread blocks signal {}", signal);
+        case SignalVerdict::kChangesMask:
+            return "the thread changes its signal mask, so a signal might interrupt its waits";
+        case SignalVerdict::kAwaitsSignal:
+            return Format("the thread waits for signal {} in sigtimedwait", signal);
+        case SignalVerdict::kMayUseRing:
+            return "the thread may wait in io_uring, which a signal would interrupt";
+    }
+    return {};
 }
 
 }  // namespace
 
-ThreadProbe::ThreadProbe(ProbeTarget target, const SamplerOptions& options)
+ThreadProbe::ThreadProbe(ProbeTarget target, const Clock& clock, const SamplerOptions& options)
     : target_(std::move(target)),
+      clock_(clock),
       options_(options),
-      request_(target_.tid, options.signal, target_.bounds, options.maxStackBytes) {}
+      request_(View().NewRequest()),
+      gate_(*target_.history) {}
 
-// Returns whether the file could be read.
+// Returns whether the kernel would say.
 bool ThreadProbe::ReadCall() {
-    KeptFile& file = target_.memory->syscallFile;
-    const String text = file.Read();
-    call_ = ParseBlockedCall(text);
-    blockedProblem_ = text.empty()
-                          ? Format("/proc/self/task/TID/syscall cannot be read ({})", ErrorText(file.Error()))
-                          : String();
-    return !text.empty();
+    const CallReading reading = View().Call();
+    call_ = reading.call;
+    blockedProblem_ = reading.error != 0 ? Format("/proc/self/task/TID/syscall cannot be read ({})",
+                                                  ErrorText(reading.error))
+                                         : String();
+    return reading.error == 0;
 }
 
 std::optional<Observation> ThreadProbe::Observe() {
-    if (target_.memory == nullptr) {
-        target_.memory = MakeShared<ThreadMemory>(Tid());
-    }
     Observation now = last_.value_or(Observation{});
-    now.time = MonotonicNow();
+    now.time = clock_.Now();
     ran_ = false;
-    unmoved_ = call_ && StillUnmoved();
+    const std::optional<Nanos> cpuBefore = View().CpuTime();
+    unmoved_ = call_ && last_ && cpuBefore == last_->cpuTime;
     if (const std::optional<BlockedCall> before = call_; unmoved_) {
         unmoved_ = ReadCall() && call_ == before;  // It may have been woken, and be waiting for a CPU.
     }
     if (!unmoved_) {
+        const ThreadTotals totals = View().Totals();
+        now.activity = totals.activity;
+        now.usage = totals.usage;
+        now.cpu = totals.cpu;
+        now.runQueueWait = View().RunQueueWait();
+        const MaskReading mask = now.activity == Activity::kRunnable ? ConfirmMask(totals.mask) : totals.mask;
         // The clock and the call come last, so that even a brief wait can last until its stack is copied.
-        const std::optional<bool> masked = ReadTotals(now);
-        const std::optional<Nanos> cpuTime = ReadClock(CpuClockOf(Tid()));
+        const std::optional<Nanos> cpuTime = View().CpuTime();
         if (!cpuTime) {
             return std::nullopt;
         }
-        now.time = MonotonicNow();
+        now.time = clock_.Now();
         now.cpuTime = *cpuTime;
         ran_ = last_ && last_->cpuTime != now.cpuTime;
         if (ReadCall() && now.activity != Activity::kStopped) {
             now.activity = call_ ? Activity::kBlocked : Activity::kRunnable;
         }
-        JudgeSignalMask(now, masked);
+        Judge({mask, call_ ? View().Style(*call_) : WaitStyle::kNone, MotionTo(now, cpuBefore == cpuTime)});
     }
     last_ = now;
     return call_ && call_->pc == 0 ? std::nullopt : last_;  // It has exited, but is not yet reaped.
 }
 
-// Returns whether our signal is blocked, if /proc says.
-std::optional<bool> ThreadProbe::ReadTotals(Observation& now) const {
-    const auto stat = ParseTaskStat(ReadTaskFile(Tid(), "stat"));
-    const auto status = ParseTaskStatus(ReadTaskFile(Tid(), "status"));
-    now.runQueueWait = ParseRunQueueWait(ReadTaskFile(Tid(), "schedstat"));
-    now.activity = stat ? ActivityOf(stat->state) : Activity::kUnknown;
-    now.cpu = stat ? std::optional(stat->cpu) : std::nullopt;
-    now.usage.reset();
-    if (stat && status) {
-        now.usage = {status->voluntarySwitches, status->involuntarySwitches, stat->minorFaults,
-                     stat->majorFaults};
+MaskReading ThreadProbe::ConfirmMask(MaskReading first) const {
+    const bool trusted = target_.history->wasProven && gate_.Now() != SignalGate::State::kWary;
+    const bool moot = options_.signalling == Signalling::kNever || gate_.Now() == SignalGate::State::kBarred;
+    MaskReading mask = first;
+    for (int left = trusted || moot ? 0 : kConfirmingReadings; left > 0 && mask == MaskReading::kUnblocked;
+         --left) {
+        mask = View().Mask();
     }
-    return status ? std::optional(status->Blocks(options_.signal)) : std::nullopt;
+    return mask;
 }
 
-// A signal that is raised while it is blocked stays pending, and then interrupts the next ppoll that
-// unblocks it, or turns up in a signalfd. /proc shows the mask of the moment, which inside ppoll is the
-// temporary one. So one look is never enough: the thread must show the signal unblocked on both sides of
-// a stretch in which it ran and never slept, or, if it was never seen to touch its mask, several times.
-// A thread that both blocks the signal and swaps its mask may do so just after any look, and gets none.
-void ThreadProbe::JudgeSignalMask(const Observation& now, std::optional<bool> masked) {
-    ThreadMemory& memory = *target_.memory;
-    const bool swaps = call_ && SwapsSignalMask(*call_);
-    memory.blockedSignal =
-        memory.blockedSignal || (masked == true && !swaps && now.activity == Activity::kRunnable);
-    memory.swappedMask = memory.swappedMask || swaps;
-    maskInDoubt_ = maskInDoubt_ || masked == true || swaps || (memory.blockedSignal && memory.swappedMask);
-    unmaskedLooks_ = masked == true ? 0 : std::min(unmaskedLooks_ + 1, kUnmaskedLooksNeeded);
-    const bool ranThroughout = ran_ && last_->activity == Activity::kRunnable &&
-                               now.activity == Activity::kRunnable && now.usage && last_->usage &&
-                               now.usage->voluntarySwitches == last_->usage->voluntarySwitches;
-    maySignal_ = (ranThroughout && unmaskedLooks_ >= 2 && !(memory.blockedSignal && memory.swappedMask)) ||
-                 (!maskInDoubt_ && (maySignal_ || unmaskedLooks_ == kUnmaskedLooksNeeded || !masked));
-    runningProblem_.clear();
-    if (maskInDoubt_ && !maySignal_) {
-        runningProblem_ = masked == true
-                              ? Format("the thread blocks signal {}", options_.signal)
-                              : "the thread changes its signal mask, so a signal might interrupt its waits";
-        request_.Withdraw();
+// `stillBefore`: it did not run while its mask was read.
+Motion ThreadProbe::MotionTo(const Observation& now, bool stillBefore) const {
+    if (call_ && stillBefore && View().CpuTime() == now.cpuTime) {
+        return Motion::kSettled;
+    }
+    if (!ran_) {
+        return Motion::kStill;
+    }
+    const bool neverSlept = last_->activity == Activity::kRunnable && now.activity == Activity::kRunnable &&
+                            now.usage && last_->usage &&
+                            now.usage->voluntarySwitches == last_->usage->voluntarySwitches;
+    return neverSlept ? Motion::kUnbroken : Motion::kRan;
+}
+
+void ThreadProbe::Judge(const SignalEvidence& evidence) {
+    SignalEvidence whole = evidence;
+    whole.processHasRing = options_.signalling == Signalling::kRunningOnly &&
+                           !target_.history->waitedInPoll && ran_ && View().ProcessHasRing();
+    SignalVerdict verdict = gate_.Judge(whole);
+    // With that option the user has chosen stacks over EINTR. A tid of 0 is no thread.
+    if (verdict == SignalVerdict::kMaskUnknown && options_.signalling == Signalling::kInterruptIfNeeded &&
+        Tid() != 0) {
+        verdict = SignalVerdict::kSafe;
+    }
+    maySignal_ = verdict == SignalVerdict::kSafe;
+    runningProblem_ = ProblemOf(verdict, options_.signal);
+    if (!runningProblem_.empty()) {
+        request_->Withdraw();
     }
 }
 
 bool ThreadProbe::StillUnmoved() const {
-    return last_ && ReadClock(CpuClockOf(Tid())) == last_->cpuTime;
+    return last_ && View().CpuTime() == last_->cpuTime;
 }
 
 std::optional<StackCopy> ThreadProbe::CopyBlockedStack(char* buffer) const {
     if (!call_) {
         return std::nullopt;
     }
-    const StackBounds range = target_.bounds.RangeToCopy(call_->sp, arch::kRedZone, options_.maxStackBytes);
-    const size_t size = SafeRead(range.low, buffer, range.high - range.low);
-    if (!StillUnmoved()) {
-        return std::nullopt;
-    }
-    return StackCopy{arch::RegistersOfBlockedCall(*call_), range.low, {buffer, size}};
+    const StackCopy copy = View().CopyStack(*call_, buffer);
+    return StillUnmoved() ? std::optional(copy) : std::nullopt;
 }
 
 bool ThreadProbe::RequestIfSafe() {
@@ -135,18 +145,18 @@ bool ThreadProbe::RequestIfSafe() {
     if (!maySignal_ || (!interrupt && !ran_)) {
         return false;
     }
-    if (!IsSampleHandlerInstalled(options_.signal)) {
+    if (!request_->HasHandler()) {
         runningProblem_ = Format("the program has replaced the handler of signal {}", options_.signal);
-        request_.Withdraw();
+        request_->Withdraw();
         return false;
     }
     if (interrupt) {
-        request_.Withdraw();
+        request_->Withdraw();
     }
-    if (request_.Pending()) {
+    if (request_->Pending()) {
         return false;
     }
-    const int error = interrupt ? request_.Interrupt() : request_.ArmTimer();
+    const int error = interrupt ? request_->Interrupt() : request_->ArmTimer();
     if (error != 0) {
         runningProblem_ = Format("the signal cannot be requested ({})", ErrorText(error));
     }

@@ -4,35 +4,19 @@
 
 #include <memory>
 
-#include "core/observation.h"
-#include "os/proc_files.h"
-#include "sampler/signal_request.h"
+#include "os/clock.h"
+#include "sampler/thread_view.h"
 
 namespace stackprinter::detail {
-
-/// What is kept of a thread from one probe of it to the next. One sampling thread uses it.
-struct ThreadMemory {
-    explicit ThreadMemory(pid_t tid) : syscallFile(tid, "syscall") {}
-
-    KeptFile syscallFile;
-    bool blockedSignal = false;  ///< It has been seen with our signal blocked.
-    bool swappedMask = false;    ///< It has been seen in a wait that takes a signal mask.
-};
-
-/// A thread to sample. Only the tid is known of one that never registered.
-struct ProbeTarget {
-    pid_t tid = 0;
-    StackBounds bounds;
-    std::shared_ptr<ThreadMemory> memory;
-};
 
 /// Looks at one thread again and again, and gets copies of its stack by whichever path does not disturb
 /// it. No method waits for the thread, or calls malloc.
 class ThreadProbe {
 public:
-    ThreadProbe(ProbeTarget target, const SamplerOptions& options);
+    ThreadProbe(ProbeTarget target, const Clock& clock, const SamplerOptions& options);
 
-    pid_t Tid() const { return target_.tid; }
+    pid_t Tid() const { return target_.view->Tid(); }
+    ThreadView& View() const { return *target_.view; }
 
     /// None if the thread is gone.
     std::optional<Observation> Observe();
@@ -51,26 +35,27 @@ public:
     /// Asks for a stack by signal, if the last observations show that it is needed and safe.
     /// Returns whether a new request went out.
     bool RequestIfSafe();
-    SignalRequest& Request() { return request_; }
+    StackRequest& Request() { return *request_; }
 
     /// Why the thread cannot be sampled while it runs, and while it is blocked. Empty if it can.
     const String& RunningProblem() const { return runningProblem_; }
     const String& BlockedProblem() const { return blockedProblem_; }
 
 private:
-    std::optional<bool> ReadTotals(Observation& now) const;
     bool ReadCall();
-    void JudgeSignalMask(const Observation& now, std::optional<bool> masked);
+    MaskReading ConfirmMask(MaskReading first) const;
+    Motion MotionTo(const Observation& now, bool stillBefore) const;
+    void Judge(const SignalEvidence& evidence);
 
-    ProbeTarget target_;
+    const ProbeTarget target_;
+    const Clock& clock_;
     const SamplerOptions options_;
-    SignalRequest request_;
+    const std::shared_ptr<StackRequest> request_;
+    SignalGate gate_;
     std::optional<Observation> last_;
     std::optional<BlockedCall> call_;
     bool unmoved_ = false;
     bool ran_ = false;
-    bool maskInDoubt_ = false;
-    int unmaskedLooks_ = 0;
     bool maySignal_ = false;
     String runningProblem_;
     String blockedProblem_;

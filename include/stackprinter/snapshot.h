@@ -31,6 +31,8 @@ public:
     /// Captures thread `tid` as GetStackTrace would; on the calling thread frame 0 is the caller.
     /// Throws std::system_error with one of StackTrace's errors.
     static Snapshot Capture(pid_t tid);
+    /// With options, which can forbid the signal. Also throws std::invalid_argument.
+    static Snapshot Capture(pid_t tid, const SamplerOptions& options);
 
     /// A snapshot of this CPU architecture from parts of your own. `registers` is keyed by DWARF number
     /// and needs the stack pointer (x86-64: 7, aarch64: 31) and the pc (16, 32). `stack` is the memory

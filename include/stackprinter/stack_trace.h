@@ -35,6 +35,10 @@ struct StackTrace {
 /// frame 0 is the caller. A startDepth from 0 up skips that many inner frames; -n gives the n outermost.
 /// maxFrames then keeps the innermost, and `end` is kTruncated if that left any out.
 STACKPRINTER_API StackTrace GetStackTrace(pid_t tid, int startDepth = 0, size_t maxFrames = 512);
+/// The same with options. Under Signalling::kNever, a thread that does not block within the second gives
+/// timed_out. Throws std::invalid_argument for bad options.
+STACKPRINTER_API StackTrace GetStackTrace(pid_t tid, int startDepth, size_t maxFrames,
+                                          const SamplerOptions& options);
 
 struct ThreadStack {
     pid_t tid = 0;
@@ -46,6 +50,9 @@ struct ThreadStack {
 /// Every thread of the process, by rising tid. Those that have not answered by `timeout` have an error.
 STACKPRINTER_API std::vector<ThreadStack> DumpAllThreads(
     std::chrono::microseconds timeout = std::chrono::seconds(1));
+/// The same with options, as for GetStackTrace.
+STACKPRINTER_API std::vector<ThreadStack> DumpAllThreads(std::chrono::microseconds timeout,
+                                                         const SamplerOptions& options);
 
 namespace detail {
 class Session;

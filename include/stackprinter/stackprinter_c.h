@@ -79,6 +79,10 @@ STACKPRINTER_API void stackprinter_watchdog_destroy(stackprinter_watchdog* watch
 STACKPRINTER_API stackprinter_error stackprinter_watchdog_annotate(stackprinter_watchdog* watchdog,
                                                                    const char* key, const char* value);
 
+/* While suspended it has no thread and reports nothing. Calls nest, and a failed one does not count. */
+STACKPRINTER_API stackprinter_error stackprinter_watchdog_suspend(stackprinter_watchdog* watchdog);
+STACKPRINTER_API stackprinter_error stackprinter_watchdog_resume(stackprinter_watchdog* watchdog);
+
 /* The single figures of stackprinter::Stats. */
 typedef enum stackprinter_stat {
     STACKPRINTER_STAT_TASKS = 0,

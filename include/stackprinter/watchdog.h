@@ -62,13 +62,23 @@ public:
 
     Stats GetStats() const;
 
+    /// Steps aside, for calls that need a single thread or that change one thread's privileges, such as
+    /// unshare, setns and capset. When it returns, the watchdog has no thread and reports nothing. Calls
+    /// nest. Throws std::logic_error from onReport or a ping's `post`, and std::system_error, having changed
+    /// nothing, if one of those or the disk holds a thread of ours up for 5 seconds.
+    void Suspend();
+    /// Undoes one Suspend. The last starts the threads again, with the calling thread's privileges. Watches
+    /// carry on, and open tasks are timed from now. Throws std::logic_error if it is not suspended, and
+    /// std::system_error, staying suspended, if no thread can be started.
+    void Resume();
+
 private:
     std::shared_ptr<detail::Engine> engine_;
 };
 
 /// Times a piece of work on the calling thread; does nothing if nobody watches it. Nested tasks are one
-/// stall, timed by the outermost. It never blocks, throws or allocates. It must end on the thread where
-/// it began, so it must not span a co_await.
+/// stall, timed by the outermost. It never blocks, throws or allocates. One that ends on another thread,
+/// as across a co_await, gives no report.
 class STACKPRINTER_API Task {
 public:
     /// Copies the name. One over 248 bytes is cut, and ends in "...".

@@ -140,6 +140,14 @@ stackprinter_error stackprinter_watchdog_annotate(stackprinter_watchdog* watchdo
     });
 }
 
+stackprinter_error stackprinter_watchdog_suspend(stackprinter_watchdog* watchdog) {
+    return Guarded([&] { Required(watchdog, "watchdog").Suspend(); });
+}
+
+stackprinter_error stackprinter_watchdog_resume(stackprinter_watchdog* watchdog) {
+    return Guarded([&] { Required(watchdog, "watchdog").Resume(); });
+}
+
 stackprinter_error stackprinter_watchdog_stat(const stackprinter_watchdog* watchdog, int stat,
                                               uint64_t* value) {
     return Guarded([&] {

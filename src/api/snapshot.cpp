@@ -33,6 +33,18 @@ SnapshotData SnapshotOf(pid_t tid, StackCopy copy, LiveUnwinder& unwinder) {
     return data;
 }
 
+Snapshot CaptureSnapshot(pid_t tid, const Registers& own, const SamplerOptions& options) {
+    SnapshotData data;
+    DemandStacks({tid == 0 ? gettid() : tid}, own, kStackTimeout, options,
+                 [&](const CensusAnswer& answer, LiveUnwinder& unwinder) {
+                     if (!answer.copy) {
+                         throw std::system_error(ErrorOf(answer), "stackprinter: no snapshot");
+                     }
+                     data = SnapshotOf(answer.tid, *answer.copy, unwinder);
+                 });
+    return SnapshotAccess::Make(std::move(data));
+}
+
 Vector<Module> ModulesInMaps(std::string_view maps) try {
     Vector<Module> modules;
     const AddressMap map = ParseMapsText(maps, ModuleFinder({}));
@@ -54,16 +66,13 @@ Snapshot::Snapshot(std::shared_ptr<const detail::SnapshotData> data) : data_(std
 [[gnu::noinline]] Snapshot Snapshot::Capture(pid_t tid) {
     detail::Registers own;
     detail::arch::CaptureRegisters(own);
-    detail::SnapshotData data;
-    detail::DemandStacks({tid == 0 ? gettid() : tid}, own, detail::kStackTimeout,
-                         [&](const detail::CensusAnswer& answer, detail::LiveUnwinder& unwinder) {
-                             if (!answer.copy) {
-                                 throw std::system_error(detail::ErrorOf(answer),
-                                                         "stackprinter: no snapshot");
-                             }
-                             data = detail::SnapshotOf(answer.tid, *answer.copy, unwinder);
-                         });
-    return detail::SnapshotAccess::Make(std::move(data));
+    return detail::CaptureSnapshot(tid, own, {});
+}
+
+[[gnu::noinline]] Snapshot Snapshot::Capture(pid_t tid, const SamplerOptions& options) {
+    detail::Registers own;
+    detail::arch::CaptureRegisters(own);
+    return detail::CaptureSnapshot(tid, own, options);
 }
 
 Snapshot Snapshot::FromParts(const std::map<int, uint64_t>& registers, uint64_t stackAddress,

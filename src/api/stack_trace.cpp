@@ -6,6 +6,7 @@
 
 #include "api/report_access.h"
 #include "api/stack_result.h"
+#include "os/proc_files.h"
 #include "watchdog/session.h"
 
 namespace stackprinter {
@@ -35,29 +36,24 @@ StackTrace Window(StackTrace trace, int64_t startDepth, size_t maxFrames) {
     return trace;
 }
 
-}  // namespace
-
-[[gnu::noinline]] StackTrace GetStackTrace(pid_t tid, int startDepth, size_t maxFrames) {
-    detail::Registers own;
-    detail::arch::CaptureRegisters(own);
+StackTrace TraceOfThread(pid_t tid, const detail::Registers& own, const SamplerOptions& options) {
     StackTrace trace;
-    detail::DemandStacks({tid == 0 ? gettid() : tid}, own, detail::kStackTimeout,
+    detail::DemandStacks({tid == 0 ? gettid() : tid}, own, detail::kStackTimeout, options,
                          [&](const detail::CensusAnswer& answer, detail::LiveUnwinder& unwinder) {
                              trace = TraceOf(answer, unwinder);
                          });
-    return Window(std::move(trace), startDepth, maxFrames);
+    return trace;
 }
 
-[[gnu::noinline]] std::vector<ThreadStack> DumpAllThreads(std::chrono::microseconds timeout) {
-    detail::Registers own;
-    detail::arch::CaptureRegisters(own);
+std::vector<ThreadStack> TracesOfAll(const detail::Registers& own, std::chrono::microseconds timeout,
+                                     const SamplerOptions& options) {
     detail::Vector<pid_t> tids = detail::ListThreads();
     if (tids.empty()) {
         tids.push_back(gettid());
     }
     std::map<pid_t, ThreadStack> byTid;
     detail::DemandStacks(tids, own, std::clamp<std::chrono::microseconds>(timeout, {}, std::chrono::days(30)),
-                         [&](const detail::CensusAnswer& answer, detail::LiveUnwinder& unwinder) {
+                         options, [&](const detail::CensusAnswer& answer, detail::LiveUnwinder& unwinder) {
                              if (!answer.gone) {
                                  byTid[answer.tid] = {answer.tid,
                                                       std::string(detail::KernelThreadName(answer.tid)),
@@ -70,6 +66,36 @@ StackTrace Window(StackTrace trace, int64_t startDepth, size_t maxFrames) {
         threads.push_back(std::move(thread));
     }
     return threads;
+}
+
+}  // namespace
+
+// Each entry point takes the registers itself, so that the calling thread's stack starts in its caller.
+
+[[gnu::noinline]] StackTrace GetStackTrace(pid_t tid, int startDepth, size_t maxFrames) {
+    detail::Registers own;
+    detail::arch::CaptureRegisters(own);
+    return Window(TraceOfThread(tid, own, {}), startDepth, maxFrames);
+}
+
+[[gnu::noinline]] StackTrace GetStackTrace(pid_t tid, int startDepth, size_t maxFrames,
+                                           const SamplerOptions& options) {
+    detail::Registers own;
+    detail::arch::CaptureRegisters(own);
+    return Window(TraceOfThread(tid, own, options), startDepth, maxFrames);
+}
+
+[[gnu::noinline]] std::vector<ThreadStack> DumpAllThreads(std::chrono::microseconds timeout) {
+    detail::Registers own;
+    detail::arch::CaptureRegisters(own);
+    return TracesOfAll(own, timeout, {});
+}
+
+[[gnu::noinline]] std::vector<ThreadStack> DumpAllThreads(std::chrono::microseconds timeout,
+                                                          const SamplerOptions& options) {
+    detail::Registers own;
+    detail::arch::CaptureRegisters(own);
+    return TracesOfAll(own, timeout, options);
 }
 
 SamplingSession::SamplingSession(const std::vector<pid_t>& tids, std::string_view name,

@@ -61,13 +61,21 @@ bool Watchdog::Annotate(std::string_view key, std::string_view value) noexcept {
     return engine_->Annotate(key, value);
 }
 
+void Watchdog::Suspend() {
+    engine_->Suspend();
+}
+
+void Watchdog::Resume() {
+    engine_->Resume();
+}
+
 Stats Watchdog::GetStats() const {
     return engine_->GetStats();
 }
 
 Task::Task(std::string_view name) noexcept {
     if (detail::TaskSlot* slot = detail::TaskSlot::Current()) {
-        slot->Begin(name, token_);
+        slot->BeginInto(token_, name, detail::CallerFrame());
     } else {
         token_ = 0;
     }
@@ -75,13 +83,11 @@ Task::Task(std::string_view name) noexcept {
 
 Task::Task(std::string_view name, Thresholds thresholds) noexcept {
     detail::TaskSlot* slot = detail::TaskSlot::Current();
-    token_ = slot != nullptr ? slot->BeginWithin(name, thresholds) : 0;
+    token_ = slot != nullptr ? slot->BeginWithin(name, thresholds, detail::CallerFrame()) : 0;
 }
 
 Task::~Task() {
-    if (detail::TaskSlot* slot = detail::TaskSlot::Current()) {
-        slot->End(token_);
-    }
+    detail::TaskSlot::EndAnywhere(token_);
 }
 
 Idle::Idle() noexcept {
@@ -90,9 +96,7 @@ Idle::Idle() noexcept {
 }
 
 Idle::~Idle() {
-    if (detail::TaskSlot* slot = detail::TaskSlot::Current()) {
-        slot->EndWithin(token_);
-    }
+    detail::TaskSlot::EndAnywhere(token_);
 }
 
 }  // namespace stackprinter

@@ -2,12 +2,15 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
+#include <cassert>
 #include <new>
+#include <span>
 
 #include "core/hand_off.h"
 #include "core/pages.h"
@@ -19,7 +22,9 @@ namespace {
 // big report goes back to the system.
 constexpr size_t kSmallestBlock = 16;
 constexpr size_t kLargestBlock = size_t{32} << 10;
-constexpr size_t kSlabBytes = size_t{256} << 10;
+constexpr size_t kSlabBytes = size_t{64}
+                              << 10;  // The largest page size, so that any slab can be unmapped alone.
+static_assert(kSlabBytes % kLargestBlock == 0);
 constexpr std::align_val_t kCacheLine{64};
 
 struct FreeBlock {
@@ -69,7 +74,61 @@ bool WithShards(size_t blockSize, Use use) {
     return false;
 }
 
+// Unmaps the pages that runs of free blocks cover, where that is worth a system call and a hole in the
+// mappings. Returns the blocks that are left.
+FreeBlock* UnmapRuns(std::span<char*> blocks, size_t size) {
+    const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+    std::ranges::sort(blocks);
+    FreeBlock* left = nullptr;
+    for (size_t first = 0, end = 0; first < blocks.size(); first = end) {
+        end = first + 1;
+        while (end < blocks.size() && blocks[end] == blocks[end - 1] + size) {
+            ++end;
+        }
+        const uintptr_t from = (reinterpret_cast<uintptr_t>(blocks[first]) + page - 1) / page * page;
+        const uintptr_t to = reinterpret_cast<uintptr_t>(blocks[end - 1] + size) / page * page;
+        const bool unmapped =
+            to >= from + kSlabBytes / 4 && munmap(reinterpret_cast<void*>(from), to - from) == 0;
+        for (char* block : blocks.subspan(first, end - first)) {
+            const auto address = reinterpret_cast<uintptr_t>(block);
+            if (!unmapped || address < from || address >= to) {
+                left = new (block) FreeBlock{left};
+            }
+        }
+    }
+    return left;
+}
+
+void TrimBlocks(SizeClass& blocks, size_t size) {
+    size_t count = 0;
+    for (const FreeBlock* block = blocks.free; block != nullptr; block = block->next) {
+        ++count;
+    }
+    if (count * size < 2 * kSlabBytes) {
+        return;
+    }
+    const Pages room(count * sizeof(char*));
+    const std::span list(room.Data<char*>(), count);
+    for (char*& entry : list) {
+        entry = reinterpret_cast<char*>(std::exchange(blocks.free, blocks.free->next));
+    }
+    blocks.free = UnmapRuns(list, size);
+}
+
 }  // namespace
+
+void TrimArena() {
+    for (size_t size = kSmallestBlock; size <= kLargestBlock; size *= 2) {
+        WithShards(size, [size](SizeClass& blocks) noexcept {
+            try {
+                TrimBlocks(blocks, size);
+            } catch (const std::bad_alloc&) {
+                return true;  // There is no memory to sort in.
+            }
+            return false;
+        });
+    }
+}
 
 void* ArenaAllocate(size_t bytes) {
     if (gUseMalloc) {
@@ -97,6 +156,7 @@ void* ArenaAllocate(size_t bytes) {
     while (!WithShards(size, reuse) && !WithShards(size, carve)) {
         slab = Pages(kSlabBytes);  // With no shard taken: mmap can wait for the kernel's memory-map lock.
     }
+    assert(reinterpret_cast<uintptr_t>(block) % std::min<size_t>(size, 64) == 0);
     return block;
 }
 

@@ -21,6 +21,9 @@ namespace stackprinter::detail {
 void* ArenaAllocate(size_t bytes);
 void ArenaFree(void* block, size_t bytes) noexcept;
 
+/// Gives free memory back to the system, where much of it lies together. Any thread.
+void TrimArena();
+
 /// Sends every later request to malloc, which scales across threads and which sanitizers can see into.
 /// For programs that only read reports. Call it before the first allocation.
 void UseMallocForArena() noexcept;

@@ -5,7 +5,8 @@
 
 namespace stackprinter::detail {
 
-/// Zeroed anonymous memory. A page becomes resident only when it is touched.
+/// Zeroed anonymous memory. A page becomes resident only when it is touched, even after
+/// mlockall(MCL_FUTURE), whose limit is left to the program.
 class Pages {
 public:
     Pages() = default;

@@ -9,19 +9,26 @@
 #include "core/text.h"
 #include "os/own_thread.h"
 #include "os/proc_files.h"
+#include "os/profiler_shield.h"
 #include "recording/jit_names.h"
 #include "serialize/report_blob.h"
 
 namespace stackprinter::detail {
 namespace {
 
+constexpr Nanos kCatchUpBeforeHold = std::chrono::seconds(1);
+constexpr Nanos kWritingBeforeAbort = std::chrono::seconds(3);
 constexpr Nanos kDeliveryBeforeAbort = std::chrono::seconds(2);
 constexpr Nanos kTimeForCrashHandlers = std::chrono::seconds(10);
 
 }  // namespace
 
 Dispatcher::Dispatcher(const Options& options, Deliver deliver)
-    : deliver_(std::move(deliver)), limiter_(options.maxJanksPerMinute), budget_(options.maxBytesPerDay) {
+    : deliver_(std::move(deliver)),
+      hasCallback_(options.onReport != nullptr),
+      sampleSignal_(options.sampler.signal),
+      limiter_(options.maxJanksPerMinute),
+      budget_(options.maxBytesPerDay) {
     if (!options.reportDir.empty()) {
         directory_.emplace(options.reportDir, options.maxDirBytes);
     }
@@ -43,10 +50,16 @@ void Dispatcher::Tally(const ReportData& report, Tallied& tallied) {
 
 void Dispatcher::Submit(ReportData report, Purpose purpose, Tallied& tallied) {
     Tally(report, tallied);
+    const pid_t tid = report.Stalled().tid;
     if (report.kind == StallKind::kJank && !limiter_.Admit(MonotonicNow(), report.duration)) {
         ++suppressed_;
     } else if (!toWrite_.Push({MakeShared<ReportData>(std::move(report)), purpose})) {
         ++failed_;
+    }
+    if (purpose == Purpose::kAbort && !abortAsked_) {
+        abortThread_ = tid;
+        abortAsked_ = true;
+        Rouse();
     }
 }
 
@@ -83,6 +96,8 @@ void Dispatcher::Save(Parcel& parcel) {
 
 void Dispatcher::RunWriter() {
     while (std::optional<Parcel> parcel = toWrite_.Pop()) {
+        ProfilerShield shield(sampleSignal_);
+        shield.Raise();
         try {
             Save(*parcel);
             if (parcel->purpose == Purpose::kAnnounce && !toDeliver_.Push(*parcel)) {
@@ -91,17 +106,39 @@ void Dispatcher::RunWriter() {
         } catch (const std::exception&) {
             ++failed_;
         }
-        if (parcel->purpose == Purpose::kAbort) {
-            Abort(parcel->report->Stalled().tid);
-        }
     }
-    toDeliver_.Close();
+    if (closed_) {
+        toDeliver_.Close();
+    }
 }
 
-void Dispatcher::Abort(pid_t tid) {
+bool Dispatcher::Hold(Nanos deadline) {
+    toWrite_.AwaitDrained(std::min(deadline, MonotonicNow() + kCatchUpBeforeHold));
+    const bool held = toWrite_.Hold(deadline) && toDeliver_.Hold(deadline);
+    if (!held) {
+        Reopen();
+    }
+    return held;
+}
+
+void Dispatcher::Dismiss() {
+    toWrite_.Dismiss();
+    toDeliver_.Dismiss();
+}
+
+void Dispatcher::Reopen() {
+    toWrite_.Reopen();
+    toDeliver_.Reopen();
+}
+
+void Dispatcher::Abort() {
+    const pid_t tid = abortThread_;
+    toWrite_.AwaitDrained(MonotonicNow() + kWritingBeforeAbort);
     toDeliver_.AwaitDrained(MonotonicNow() + kDeliveryBeforeAbort);
     // On the hung thread, so that a core dump or a crash reporter shows its stack first.
-    syscall(SYS_tgkill, getpid(), tid, SIGABRT);
+    if (syscall(SYS_tgkill, getpid(), tid, SIGABRT) != 0) {
+        std::abort();  // It is gone, or was never known.
+    }
     const std::optional<TaskStatus> status = ParseTaskStatus(ReadTaskFile(tid, "status"));
     struct sigaction action {};
     sigaction(SIGABRT, nullptr, &action);
@@ -109,14 +146,27 @@ void Dispatcher::Abort(pid_t tid) {
     if (handled || (action.sa_handler == SIG_DFL && status && !status->Blocks(SIGABRT))) {
         SleepUntil(MonotonicNow() + kTimeForCrashHandlers);
     }
-    // The program's handler must not run here, where its descriptors do not exist.
+    // The program's handler has had its turn.
     signal(SIGABRT, SIG_DFL);
     std::abort();
 }
 
+// Returns false if it threw.
+bool Dispatcher::DeliverOne(const Parcel& parcel) {
+    return RunUserCode([&] {
+        std::optional<CallbackMask::Scope> mask;
+        ProfilerShield shield(sampleSignal_);
+        if (hasCallback_) {
+            mask.emplace(callbackMask_);
+        }
+        shield.Raise();
+        deliver_(parcel.report, parcel.path, parcel.unsaved);
+    });
+}
+
 void Dispatcher::RunDelivery() {
     while (const std::optional<Parcel> parcel = toDeliver_.Pop()) {
-        if (!abandoned_ && !RunUserCode([&] { deliver_(parcel->report, parcel->path, parcel->unsaved); })) {
+        if (!abandoned_ && !DeliverOne(*parcel)) {
             ++failed_;
         }
         MarkHandOff();  // The program may hold the report, and be the one to free it.

@@ -3,6 +3,7 @@
 #include <stackprinter/options.h>
 #include <stackprinter/stats.h>
 
+#include "delivery/callback_mask.h"
 #include "delivery/quotas.h"
 #include "delivery/report_queue.h"
 #include "serialize/report_directory.h"
@@ -23,14 +24,35 @@ public:
     void Submit(ReportData report, Purpose purpose, Tallied& tallied) override;
     void CountFailure() override { ++failed_; }
     /// Lets the two loops end once they have dealt with everything.
-    void Close() { toWrite_.Close(); }
+    void Close() {
+        closed_ = true;
+        toWrite_.Close();
+    }
 
     /// The writer's loop. It runs no user code and never calls malloc.
     void RunWriter();
     /// The delivery thread's loop.
     void RunDelivery();
+    /// The keeper's sleep. It returns once `done()`, which is asked again after Rouse, and ends the process
+    /// if a report asks for that. Neither the disk nor a callback can hold that up for long.
+    template <class Done>
+    void StandBy(Done done) {
+        keeperBell_.WaitUntil(Nanos::max(), [&] { return abortAsked_ || done(); });
+        if (abortAsked_) {
+            Abort();
+        }
+    }
 
     // Any thread.
+    void Rouse() { keeperBell_.Ring(); }
+    /// Lets the writer catch up for a moment, and then has both loops take no more. Returns false, having
+    /// undone that, if either is still busy at `deadline`.
+    bool Hold(Nanos deadline);
+    /// After Hold: ends the two loops. What is queued waits for the next.
+    void Dismiss();
+    void Reopen();
+    bool HasQueued() { return !toWrite_.Empty() || !toDeliver_.Empty(); }
+    bool RunsUserCode() const { return hasCallback_; }
     /// No delivery starts after this.
     void Abandon() { abandoned_ = true; }
     void AddFigures(Stats& stats) const;
@@ -38,15 +60,23 @@ public:
 private:
     void Tally(const ReportData& report, Tallied& tallied);
     void Save(Parcel& parcel);
-    [[noreturn]] void Abort(pid_t tid);
+    [[noreturn]] void Abort();
+    bool DeliverOne(const Parcel& parcel);
 
     const Deliver deliver_;
+    const bool hasCallback_;
+    const int sampleSignal_;
+    CallbackMask callbackMask_;
     std::optional<ReportDirectory> directory_;
     JankLimiter limiter_;
     DailyBudget budget_;
     ReportQueue toWrite_;
     ReportQueue toDeliver_;
     std::atomic<bool> abandoned_{false};
+    std::atomic<bool> closed_{false};
+    Bell keeperBell_;
+    std::atomic<pid_t> abortThread_{0};
+    std::atomic<bool> abortAsked_{false};
 
     std::atomic<uint64_t> janks_{0};
     std::atomic<uint64_t> hangs_{0};

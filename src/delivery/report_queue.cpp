@@ -5,7 +5,7 @@ namespace {
 
 // A usual report takes 10 to 20 KiB here.
 constexpr size_t kRoomForJanks = 128;
-constexpr size_t kRoomForHangs = 1024;
+constexpr size_t kRoomForHangs = 16384;  // Every thread of a large server can hang at once.
 
 }  // namespace
 
@@ -28,14 +28,14 @@ std::optional<Parcel> ReportQueue::Pop() {
     std::optional<Parcel> next;
     arrived_.WaitUntil(Nanos::max(), [&] {
         const std::lock_guard lock(mutex_);
-        inHand_ = !parcels_.empty();
+        inHand_ = flow_ == Flow::kOpen && !parcels_.empty();
         if (inHand_) {
             next = std::move(parcels_.front());
             parcels_.pop_front();
         } else {
             finished_.Ring();
         }
-        return inHand_ || closed_;
+        return inHand_ || closed_ || flow_ == Flow::kDismissed;
     });
     return next;
 }
@@ -46,6 +46,27 @@ void ReportQueue::Close() {
         closed_ = true;
     }
     arrived_.Ring();
+}
+
+void ReportQueue::Enter(Flow flow) {
+    {
+        const std::lock_guard lock(mutex_);
+        flow_ = flow;
+    }
+    arrived_.Ring();
+}
+
+bool ReportQueue::Hold(Nanos deadline) {
+    Enter(Flow::kHeld);
+    return finished_.WaitUntil(deadline, [&] {
+        const std::lock_guard lock(mutex_);
+        return !inHand_;
+    });
+}
+
+bool ReportQueue::Empty() {
+    const std::lock_guard lock(mutex_);
+    return parcels_.empty();
 }
 
 void ReportQueue::AwaitDrained(Nanos deadline) {

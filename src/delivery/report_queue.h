@@ -1,7 +1,8 @@
 // Reports on their way from one of our threads to the next.
 //
-// One thread pushes and one pops, and no thread of the program ever takes the lock. The pusher never
-// waits: when the queue is full, janks are refused first, and hangs only far beyond that.
+// One thread pushes and one pops; a thread of the program takes the lock only to suspend or
+// resume. The pusher never waits for room: when the queue is full, janks are refused first, and hangs only
+// far beyond that.
 #pragma once
 
 #include <mutex>
@@ -22,14 +23,28 @@ class ReportQueue {
 public:
     /// Returns false if it is full. A rewrite takes the place of an older one that is still waiting.
     bool Push(Parcel parcel);
-    /// Says that the last parcel has been dealt with, and waits for the next. None once closed and empty.
+    /// Says that the last parcel has been dealt with, and waits for the next. None once closed and empty, or
+    /// dismissed.
     std::optional<Parcel> Pop();
     void Close();
     /// Waits until every parcel has been dealt with, or the CLOCK_MONOTONIC time `deadline`.
     void AwaitDrained(Nanos deadline);
+    bool Empty();
+
+    /// Gives out no more parcels. Returns whether the last has been dealt with by `deadline`.
+    bool Hold(Nanos deadline);
+    /// After Hold: ends the wait of the thread that pops. The parcels stay.
+    void Dismiss() { Enter(Flow::kDismissed); }
+    /// Undoes the two.
+    void Reopen() { Enter(Flow::kOpen); }
 
 private:
+    enum class Flow : uint8_t { kOpen, kHeld, kDismissed };
+
+    void Enter(Flow flow);
+
     std::mutex mutex_;
+    Flow flow_ = Flow::kOpen;
     Deque<Parcel> parcels_;
     bool closed_ = false;
     bool inHand_ = false;

@@ -12,11 +12,11 @@ LongTask::LongTask(const StallContext& context, const TaskSlot& slot, const Samp
       schedule_(stretch.limits, context.graceEnd - start, context.options.abortAfter),
       subject_({target.probe, target.label, {}, stretch.ticks}, context.sampling, builder_, start, start,
                interval_),
-      others_(context.sampling, context.watched, builder_, start, interval_) {
-    builder_.AddThread(target.probe.tid, target.name, ThreadRole::kSubject);
+      others_(context.sampling, context.roster, builder_, start, interval_) {
+    builder_.AddThread(subject_.Tid(), target.name, ThreadRole::kSubject);
     ReportData& header = builder_.Header();
     header.task = stretch.name.View();
-    header.start = WallNow() - (MonotonicNow() - start);
+    header.start = context.sampling.clock.SinceEpoch() - (context.sampling.clock.Now() - start);
     header.recentTasks = slot.TasksBefore(stretch);
 }
 
@@ -37,11 +37,15 @@ void LongTask::Look() {
     }
 }
 
-void LongTask::Step(Nanos horizon) {
+void LongTask::Step(Nanos horizon, int slowdown) {
     if (due_ <= horizon) {
-        // A signal is safe only after two looks, so the second follows the first at once.
-        due_ = ++steps_ < 2 ? Nanos(0) : MonotonicNow() + interval_;
+        const Nanos now = context_.sampling.clock.Now();
         Look();
+        ++steps_;
+        const Nanos untilAction = schedule_.NextActionAt() - subject_.Ledger().Duration();
+        const Nanos slowed = std::clamp(untilAction, interval_, slowdown * interval_);
+        // A signal is safe only after two looks, so the second follows the first at once.
+        due_ = steps_ < 2 ? Nanos(0) : now + (subject_.Unmoved() ? slowed : interval_);
     }
     if (awaitingCensus_) {
         awaitingCensus_ = !others_.PollCensus(false);
@@ -52,6 +56,7 @@ void LongTask::Step(Nanos horizon) {
     }
     switch (schedule_.OnProgress(subject_.Ledger().Duration())) {
         case StallSchedule::Action::kReportHang:
+            builder_.Header().id = NewReportId();
             others_.BeginCensus();
             awaitingCensus_ = true;
             return;
@@ -65,10 +70,21 @@ void LongTask::Step(Nanos horizon) {
     }
 }
 
+// Reports a hang that is only waiting for its census.
 void LongTask::Settle() {
     if (std::exchange(awaitingCensus_, false)) {
         others_.PollCensus(true);
         Submit(StallKind::kHang, StallOutcome::kOngoing, Purpose::kAnnounce);
+    }
+}
+
+void LongTask::GiveUp(std::string_view why) {
+    Settle();
+    if (IsHang()) {
+        const Clock& clock = context_.sampling.clock;
+        subject_.Finish({clock.Now(), clock.CpuTimeOf(subject_.Tid())});
+        builder_.Note(why);
+        Submit(StallKind::kHang, StallOutcome::kRecovered, Purpose::kRewrite);
     }
 }
 

@@ -12,7 +12,7 @@ namespace stackprinter::detail {
 struct StallContext {
     const Options& options;
     SamplingContext sampling;
-    const Vector<SampledTarget>& watched;
+    Roster& roster;
     AnnotationBoard& annotations;
     StallSink& sink;
     Nanos graceEnd{};
@@ -31,15 +31,20 @@ public:
     /// Whether it wants its next step within a millisecond, rather than an interval.
     bool Hurried() const { return steps_ < 2 || awaitingCensus_; }
 
-    /// Samples if a sample is due by `horizon`, and reports a hang.
-    void Step(Nanos horizon);
-    /// Reports a hang that is only waiting for its census.
-    void Settle();
+    /// See SampledThread::Place.
+    uint64_t Place() const { return subject_.Place(); }
+
+    /// Samples if a sample is due by `horizon`, and reports a hang. While the thread stays in one wait, the
+    /// next sample is due after `slowdown` intervals.
+    void Step(Nanos horizon, int slowdown);
+    /// For a task whose end will not be seen. If it is a hang, its file is closed with the note `why`.
+    void GiveUp(std::string_view why);
     /// Reports the task, if it was a stall.
     void Finish(const StretchEnd& end);
 
 private:
     void Look();
+    void Settle();
     void Submit(StallKind kind, StallOutcome outcome, Purpose purpose);
 
     const StallContext& context_;

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "os/own_thread.h"
+#include "sampler/signal_request.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -15,6 +15,11 @@ constexpr Nanos kQuietBeforeParking = std::chrono::milliseconds(50);
 constexpr Nanos kLongestSleep = std::chrono::seconds(2);
 // A task begins this much, at most, before it rings; more only if it is preempted right there.
 constexpr Nanos kRingDelay = std::chrono::microseconds(100);
+// With more threads than this sampled at once, those that stay in one wait are looked at less often.
+constexpr int kSampledAtFullRate = 32;
+// Memory is given back after this many were sampled at once; several times, as their reports are written.
+constexpr int kSampledInACrowd = 8;
+constexpr int kTrimsAfterACrowd = 16;
 
 Options WithoutCallback(Options options) {
     options.onReport = nullptr;
@@ -23,29 +28,30 @@ Options WithoutCallback(Options options) {
 
 }  // namespace
 
-MonitorSetup::MonitorSetup(const Options& given)
+MonitorSetup::MonitorSetup(const Options& given, TickClock ticks)
     : options(WithoutCallback(given)),
+      clock(ticks),
       cpuCount(given.perfCounters ? static_cast<uint32_t>(get_nprocs_conf()) : 0),
-      unwinder(given.sampler.maxStackBytes),
       systemd(given.feedSystemdWatchdog) {}
 
-Monitor::Monitor(MonitorSetup& setup, StallSink& sink, pid_t witness)
-    : setup_(setup), pauses_(witness), context_{setup.options,
-                                                {setup.options.sampler, setup.unwinder, pauses_},
-                                                targets_,
-                                                setup.annotations,
-                                                sink,
-                                                setup.createdAt + setup.options.startupGrace} {
-    setup.unwinder.space.Survey();
-}
+Monitor::Monitor(MonitorSetup& setup, const SamplingContext& sampling, StallSink& sink)
+    : setup_(setup),
+      clock_(sampling.clock),
+      roster_(sampling.process),
+      context_{setup.options,     sampling, roster_,
+               setup.annotations, sink,     setup.createdAt + setup.options.startupGrace} {}
 
+// A slot leaves fresh_ only once it is adopted, so running out of memory loses none.
 bool Monitor::ExchangeSlots() {
-    SlotRegistry::Slots fresh;
-    const bool exchanged = setup_.registry.TryExchange(done_, fresh);
-    for (const auto& slot : fresh) {
-        threads_.push_back(MakeBox<WatchedThread>(slot, context_, setup_.clock, setup_.cpuCount));
-        targets_.push_back(threads_.back()->Target());
-        targets_.back().name = slot->Setup().name;
+    const bool exchanged = fresh_.empty() && setup_.registry.TryExchange(done_, fresh_);
+    for (; !fresh_.empty(); fresh_.pop_back()) {
+        threads_.reserve(std::bit_ceil(threads_.size() + 1));
+        auto thread =
+            MakeBox<WatchedThread>(fresh_.back(), context_, setup_.clock, setup_.cpuCount, startedAt_);
+        SampledTarget listed = thread->Target();
+        listed.name = fresh_.back()->Setup().name;
+        roster_.Add(listed);
+        threads_.push_back(std::move(thread));
     }
     setup_.registry.Adopted();
     return exchanged;
@@ -53,7 +59,7 @@ bool Monitor::ExchangeSlots() {
 
 // After each sleep every slot is a cache miss and a TLB miss. Asking for them all at once overlaps those.
 void Monitor::Prefetch() const {
-    for (const SampledTarget& target : targets_) {
+    for (const auto& [tid, target] : roster_.Watched()) {
         __builtin_prefetch(target.label.get());
         __builtin_prefetch(reinterpret_cast<const char*>(target.label.get()) + 64);
     }
@@ -70,59 +76,81 @@ Nanos Monitor::Tick() const {
     return std::min(IntervalFor(shortest, setup_.options.sampleInterval), kLongestSleep);
 }
 
-Monitor::Pass Monitor::Scan(Nanos earliest, Nanos horizon) {
-    Pass pass;
+Monitor::Findings Monitor::Scan(const WatchedThread::Round& round) {
+    done_.reserve(threads_.size() + done_.size());  // Nothing below may throw.
+    Findings findings;
     for (Box<WatchedThread>& thread : threads_) {
-        const WatchedThread::Status status = thread->Scan(earliest, horizon);
-        pass = {pass.active || status.active, pass.hurried || status.hurried, pass.hanging || status.hanging};
+        const WatchedThread::Status status = thread->Scan(round);
+        findings.active |= status.active;
+        findings.hurried |= status.hurried;
+        findings.hanging |= status.hanging;
+        findings.sampled += status.sampled ? 1 : 0;
         if (status.over) {
             done_.push_back(thread->Slot());
-            std::erase_if(targets_,
-                          [&](const SampledTarget& target) { return target.label == done_.back(); });
+            roster_.Remove(thread->Target());
             thread.reset();
         }
     }
     std::erase(threads_, nullptr);
-    return pass;
+    return findings;
 }
 
-void Monitor::Run() {
-    Doorbell& doorbell = *setup_.doorbell;
-    Nanos earliest = setup_.createdAt;
-    Nanos lastActive = earliest;
-    Nanos lastRollCall = earliest;
-    for (;;) {
-        const Nanos now = MonotonicNow();
-        if (now - lastRollCall >= kLongestSleep / 2) {
-            lastRollCall = now;
-            if (OnlyOwnThreadsRemain()) {
-                setup_.Close();
-            }
-        }
-        const bool last = setup_.closed;
-        const bool exchanged = ExchangeSlots();
-        Prefetch();
-        const Nanos tick = Tick();
-        const Pass pass = Scan(std::exchange(earliest, now), now + tick / 2);
-        const Nanos nextFeed = setup_.systemd.Feed(now, !pass.hanging);
-        if (last && exchanged) {
-            break;
-        }
-
-        lastActive = pass.active || !exchanged || !done_.empty() ? now : lastActive;
-        const bool quiet = now - lastActive >= kQuietBeforeParking;
-        if (!quiet) {
-            doorbell.StayAwake();
-        }
-        const bool parked = quiet && doorbell.Doze();
-        const Nanos period = parked ? kLongestSleep : (pass.hurried || !exchanged ? kShortestInterval : tick);
-        // However much there is to sample, part of each tick is left to the program.
-        const Nanos deadline = std::min(std::max(now + period, MonotonicNow() + period / 4), nextFeed);
-        pauses_.WhileAwake();  // After the deadline is set, or a pause just before that would go unseen.
-        const Nanos due = doorbell.Sleep(deadline, parked);
-        pauses_.AfterSleep(due);
-        earliest = parked ? std::max(earliest, std::min(due, MonotonicNow()) - kRingDelay) : earliest;
+bool Monitor::Park(bool active, Nanos now) {
+    lastActive_ = active ? now : lastActive_;
+    if (now - lastActive_ < kQuietBeforeParking) {
+        setup_.doorbell->StayAwake();
+        return false;
     }
+    return setup_.doorbell->Doze();
+}
+
+void Monitor::GiveMemoryBack() {
+    if (trimsDue_ > 0 && sampled_ < kSampledInACrowd) {
+        --trimsDue_;
+        ReleaseIdleMailboxes();
+        TrimArena();
+    }
+}
+
+Monitor::Plan Monitor::Pass() {
+    const Nanos now = clock_.Now();
+    if (now - lastRollCall_ >= kLongestSleep / 2) {
+        lastRollCall_ = now;
+        if (context_.sampling.process.HasFinished()) {
+            setup_.orphaned = true;
+            setup_.Close();
+        }
+        GiveMemoryBack();
+    }
+    const bool last = setup_.closed || setup_.suspending;
+    const bool exchanged = ExchangeSlots();
+    Prefetch();
+    const Nanos tick = Tick();
+    const Findings findings = Scan({now, earliest_, now + tick / 2, 1 + sampled_ / kSampledAtFullRate});
+    earliest_ = now;
+    sampled_ = findings.sampled;
+    if (sampled_ >= kSampledInACrowd) {
+        trimsDue_ = kTrimsAfterACrowd;
+    }
+    setup_.hanging = findings.hanging;
+    const Nanos nextFeed = setup_.systemd.Feed(now, !findings.hanging);
+    if (last && exchanged) {
+        for (const Box<WatchedThread>& thread : threads_) {
+            thread->GiveUp(setup_.closed ? kWatchEnded
+                                         : "The watchdog was suspended while the task was still open.");
+        }
+        return {.last = true};
+    }
+
+    const bool parked = Park(findings.active || !exchanged || !done_.empty(), now);
+    const Nanos awakePeriod = findings.hurried || !exchanged ? kShortestInterval : tick;
+    const Nanos period = parked ? kLongestSleep : awakePeriod;
+    // However much there is to sample, part of each tick is left to the program.
+    return {std::min(std::max(now + period, clock_.Now() + period / 4), nextFeed), parked};
+}
+
+void Monitor::Unparked(Nanos rung) {
+    earliest_ = std::max(earliest_, std::min(rung, clock_.Now()) - kRingDelay);
 }
 
 }  // namespace stackprinter::detail

@@ -7,9 +7,9 @@
 
 namespace stackprinter::detail {
 
-/// What the monitor shares with the program's threads, and what was made for it where malloc may be called.
+/// What the monitor shares with the program's threads. It outlasts a suspension, which a Monitor does not.
 struct MonitorSetup {
-    explicit MonitorSetup(const Options& given);
+    MonitorSetup(const Options& given, TickClock ticks);
 
     /// The monitor's next pass reports the tasks that have ended, and is its last. Any thread.
     void Close() {
@@ -19,46 +19,66 @@ struct MonitorSetup {
     }
 
     const Options options;
-    const Nanos createdAt = MonotonicNow();
-    const TickClock clock = TickClock::Calibrate();
+    const TickClock clock;
+    const Nanos createdAt = clock.Time().Now();
     const uint32_t cpuCount;
     const std::shared_ptr<Doorbell> doorbell = MakeShared<Doorbell>();
     SlotRegistry registry;
     AnnotationBoard annotations;
-    LiveUnwinder unwinder;
     SystemdFeeder systemd;
     std::atomic<bool> closed{false};
+    std::atomic<bool> suspending{false};  ///< Like `closed`, but the watches go on.
+    std::atomic<bool> orphaned{false};  ///< It closed itself, because the program's threads have all exited.
+    std::atomic<bool> hanging{false};   ///< Whether the last pass found a hang.
 };
 
-/// The loop that finds stalls. It waits for nothing but the clock, takes no lock that the program can hold,
-/// runs no user code and never calls malloc. Make it on the thread that runs it, which owns its descriptors.
+/// Finds stalls, one pass over the watched threads at a time. It waits for nothing, takes no lock that the
+/// program can hold, runs no user code and never calls malloc. One thread makes and uses it.
 class Monitor {
 public:
-    /// `witness` is a thread of ours that only sleeps.
-    Monitor(MonitorSetup& setup, StallSink& sink, pid_t witness);
+    /// What to do after a pass.
+    struct Plan {
+        Nanos deadline{};     ///< When to wake for the next.
+        bool parked = false;  ///< A task that begins rings the doorbell.
+        bool last = false;
+    };
 
-    /// Returns once the setup is closed, or the program's own threads have all exited.
-    void Run();
+    Monitor(MonitorSetup& setup, const SamplingContext& sampling, StallSink& sink);
+
+    /// After std::bad_alloc it may be called again.
+    Plan Pass();
+    /// Says that the monitor was parked until the time `rung`, and so that no task began before.
+    void Unparked(Nanos rung);
 
 private:
-    /// What one pass over the threads found.
-    struct Pass {
+    /// What a pass found, over all threads.
+    struct Findings {
         bool active = false;
         bool hurried = false;
         bool hanging = false;
+        int sampled = 0;
     };
 
     bool ExchangeSlots();
-    Pass Scan(Nanos earliest, Nanos horizon);
+    Findings Scan(const WatchedThread::Round& round);
+    bool Park(bool active, Nanos now);
+    void GiveMemoryBack();
     void Prefetch() const;
     Nanos Tick() const;
 
     MonitorSetup& setup_;
-    PauseSensor pauses_;
-    Vector<SampledTarget> targets_;
+    const Clock& clock_;
+    const Nanos startedAt_ = clock_.Now();
+    Roster roster_;
     const StallContext context_;
     Vector<Box<WatchedThread>> threads_;
+    SlotRegistry::Slots fresh_;
     SlotRegistry::Slots done_;
+    Nanos earliest_ = startedAt_;
+    Nanos lastActive_ = startedAt_;
+    Nanos lastRollCall_ = startedAt_;
+    int sampled_ = 0;
+    int trimsDue_ = 0;
 };
 
 }  // namespace stackprinter::detail

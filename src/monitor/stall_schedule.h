@@ -18,6 +18,9 @@ public:
     /// What a task that ended was; none if it was no stall.
     std::optional<StallKind> OnEnd(Nanos duration) const;
 
+    /// The duration at which OnProgress next has something to do.
+    Nanos NextActionAt() const { return std::min(nextWrite_, abortAt_) + grace_; }
+
     bool IsHang() const { return isHang_; }
     Nanos ThresholdOf(StallKind kind) const { return kind == StallKind::kHang ? limits_.hang : limits_.jank; }
 

@@ -5,15 +5,25 @@
 #include "os/own_thread.h"
 
 namespace stackprinter::detail {
+namespace {
+
+constexpr std::string_view kNeverEnded =
+    "The task was cancelled, ended on another thread or was left open, so this may have been no stall.";
+
+}  // namespace
 
 WatchedThread::WatchedThread(std::shared_ptr<TaskSlot> slot, const StallContext& context, TickClock clock,
-                             uint32_t cpuCount)
-    : slot_(std::move(slot)), context_(context), clock_(clock) {
+                             uint32_t cpuCount, Nanos monitorStart)
+    : slot_(std::move(slot)),
+      context_(context),
+      clock_(clock),
+      watchedSince_(std::max(slot_->CreatedAt(), monitorStart)) {
     const SlotSetup& setup = slot_->Setup();
-    target_ = {{setup.tid, setup.bounds, MakeShared<ThreadMemory>(setup.tid)}, slot_, setup.name};
+    target_ = {
+        {context.sampling.process.Adopt(setup.tid, setup.bounds), slot_->History()}, slot_, setup.name};
     RefreshName();
     // In a shared table the program could reuse a counter's number, and nothing tells its files from ours.
-    if (context.options.perfCounters && HasPrivateDescriptors()) {
+    if (context.options.perfCounters && HasPrivateDescriptors() && setup.tid != 0) {
         counters_ = MakeBox<PerfCounters>(setup.tid, cpuCount);
     }
 }
@@ -21,7 +31,7 @@ WatchedThread::WatchedThread(std::shared_ptr<TaskSlot> slot, const StallContext&
 // The last name is kept, since a thread may exit before its last stall is seen.
 void WatchedThread::RefreshName() {
     if (slot_->Setup().name.empty()) {
-        const String name = KernelThreadName(target_.probe.tid);
+        const String name = target_.probe.view->Name();
         target_.name = name.empty() ? target_.name : name;
     }
 }
@@ -44,13 +54,13 @@ void WatchedThread::ReportEnded(Nanos earliest) {
     }
 }
 
-void WatchedThread::FollowOpen(uint64_t ticks, Nanos earliest, Nanos horizon) {
+void WatchedThread::FollowOpen(uint64_t ticks, const Round& round) {
     if (longTask_ == nullptr) {
         const Nanos age = clock_.Between(ticks, clock_.Now());
-        const Nanos now = MonotonicNow();
+        const Nanos now = context_.sampling.clock.Now();
         if (std::exchange(seenTicks_, ticks) != ticks) {
             // The bound matters across a suspend, in which the tick clock may run on.
-            seenStart_ = std::max(now - age, earliest);
+            seenStart_ = std::max(now - age, round.earliest);
         }
         const Nanos interval = IntervalFor(slot_->ShortestThreshold(), context_.options.sampleInterval);
         const std::optional<Stretch> open = now - seenStart_ >= interval ? slot_->ReadOpen() : std::nullopt;
@@ -60,22 +70,44 @@ void WatchedThread::FollowOpen(uint64_t ticks, Nanos earliest, Nanos horizon) {
         }
         Begin(*open, seenStart_);
     }
-    longTask_->Step(horizon);
+    longTask_->Step(round.horizon, round.slowdown);
+    if (idlePlaces_.Has(longTask_->Place())) {
+        slot_->Abandon(ticks);
+        doneTicks_ = ticks;
+        GiveUp(kNeverEnded);
+    }
 }
 
-WatchedThread::Status WatchedThread::Scan(Nanos earliest, Nanos horizon) {
-    earliest = std::exchange(scanned_, true) ? earliest : slot_->CreatedAt();
+void WatchedThread::GiveUp(std::string_view why) {
+    if (const Box<LongTask> task = std::move(longTask_)) {
+        task->GiveUp(why);
+    }
+}
+
+void WatchedThread::Follow(uint64_t open, bool over, const Round& round) {
+    ReportEnded(round.earliest);
+    if (over) {
+        return GiveUp(kWatchEnded);
+    }
+    if (longTask_ != nullptr && longTask_->Ticks() != open) {
+        GiveUp(kNeverEnded);
+    }
+    if (open != 0 && open != doneTicks_) {
+        FollowOpen(open, round);
+    } else if (open == 0 && !slot_->Setup().pinged) {
+        idlePlaces_.Learn(*slot_, target_.probe, context_.sampling, round.now);
+    }
+}
+
+WatchedThread::Status WatchedThread::Scan(Round round) {
+    if (!std::exchange(scanned_, true)) {
+        round.earliest = watchedSince_;
+    }
     // In this order: a stretch is queued before it is cleared, and before the watch ends.
     Status status{.over = slot_->Released()};
-    const uint64_t open = slot_->stretch.load(std::memory_order_acquire);
+    const uint64_t open = slot_->OpenTicks();
     try {
-        ReportEnded(earliest);
-        if (longTask_ != nullptr && (status.over || longTask_->Ticks() != open)) {
-            std::exchange(longTask_, nullptr)->Settle();
-        }
-        if (open != 0 && open != doneTicks_ && !status.over) {
-            FollowOpen(open, earliest, horizon);
-        }
+        Follow(open, status.over, round);
     } catch (const std::bad_alloc&) {
         longTask_.reset();
         doneTicks_ = open;
@@ -83,6 +115,7 @@ WatchedThread::Status WatchedThread::Scan(Nanos earliest, Nanos horizon) {
     }
     const uint64_t endedCount = slot_->EndedCount();
     status.active = std::exchange(endedCount_, endedCount) != endedCount || open != 0;
+    status.sampled = longTask_ != nullptr;
     status.hurried = longTask_ != nullptr && longTask_->Hurried();
     status.hanging = longTask_ != nullptr && longTask_->IsHang();
     return status;

@@ -41,4 +41,27 @@ inline timespec ToTimespec(Nanos time) noexcept {
     return {time.count() / 1'000'000'000, time.count() % 1'000'000'000};
 }
 
+/// The time, for logic that tests run on a clock of their own. Any thread.
+class Clock {
+public:
+    /// CLOCK_MONOTONIC.
+    virtual Nanos Now() const noexcept = 0;
+    virtual Nanos SinceEpoch() const noexcept = 0;
+    /// None if the thread is gone.
+    virtual std::optional<Nanos> CpuTimeOf(pid_t tid) const noexcept = 0;
+
+protected:
+    ~Clock() = default;
+};
+
+class SystemClock final : public Clock {
+public:
+    Nanos Now() const noexcept override { return MonotonicNow(); }
+    Nanos SinceEpoch() const noexcept override { return WallNow(); }
+    std::optional<Nanos> CpuTimeOf(pid_t tid) const noexcept override {
+        return tid > 0 ? ReadClock(CpuClockOf(tid)) : std::nullopt;
+    }
+};
+inline constexpr SystemClock kSystemClock;
+
 }  // namespace stackprinter::detail

@@ -1,7 +1,8 @@
 #include "os/proc_files.h"
 
+#include <unistd.h>
+
 #include <algorithm>
-#include <cerrno>
 
 #include "core/text.h"
 
@@ -11,11 +12,11 @@ namespace {
 constexpr size_t kMaxSmallFile = size_t{1} << 20;    // A status file lists up to 65,536 groups.
 constexpr size_t kMaxSocketTable = size_t{2} << 20;  // About 14,000 sockets.
 
+}  // namespace
+
 String TaskPath(pid_t tid, std::string_view name) {
     return Format("/proc/self/task/{}/{}", tid, name);
 }
-
-}  // namespace
 
 String ReadSmallFile(const char* path) {
     return File::Open(path).ReadAll(kMaxSmallFile).value_or(String());
@@ -35,6 +36,9 @@ String KernelThreadName(pid_t tid) {
 
 Vector<pid_t> ListThreads() {
     Vector<pid_t> tids;
+    if (!ProcIsOurs()) {
+        return tids;
+    }
     for (const String& name : File::Open("/proc/self/task", O_RDONLY | O_DIRECTORY).List()) {
         if (const auto tid = ParseNumber<pid_t>(name)) {
             tids.push_back(*tid);
@@ -71,41 +75,21 @@ String DescribeSocket(pid_t tid, const String& target) {
     return target;
 }
 
-KeptFile::KeptFile(pid_t tid, const char* name) : path_(TaskPath(tid, name)) {
-    Open();
+bool ProcIsOurs() {
+    return ReadLink("/proc/thread-self") == Format("{}/task/{}", getpid(), gettid());
 }
 
-KeptFile::~KeptFile() {
-    LetGoUnlessOurs();
-}
-
-void KeptFile::Open() {
-    file_ = File::Open(path_.c_str());
-    error_ = file_ ? 0 : errno;
-    if (const auto status = file_ ? file_.Status() : std::nullopt) {
-        device_ = status->st_dev;
-        inode_ = status->st_ino;
+std::optional<bool> HoldsRing(pid_t tid) {
+    constexpr std::string_view kRing = "anon_inode:[io_uring]";
+    const File folder = File::Open(TaskPath(tid, "fd").c_str(), O_RDONLY | O_DIRECTORY);
+    if (!folder) {
+        return std::nullopt;
     }
-}
-
-void KeptFile::LetGoUnlessOurs() {
-    const auto status = file_ ? file_.Status() : std::nullopt;
-    if (!status || status->st_dev != device_ || status->st_ino != inode_) {
-        file_.Release();
-    }
-}
-
-String KeptFile::Read() {
-    LetGoUnlessOurs();
-    if (!file_) {
-        Open();
-    }
-    std::array<char, 256> text{};  // The files kept are one line of at most nine numbers.
-    const long size = file_ ? file_.ReadAt(0, text.data(), text.size()) : 0;
-    if (size < 0) {
-        error_ = errno;
-    }
-    return {text.data(), static_cast<size_t>(std::max(size, 0L))};
+    return std::ranges::any_of(folder.List(), [&](const String& name) {
+        std::array<char, kRing.size()> target{};
+        readlinkat(folder.Descriptor(), name.c_str(), target.data(), target.size());
+        return std::string_view(target.data(), target.size()) == kRing;
+    });
 }
 
 }  // namespace stackprinter::detail

@@ -15,13 +15,16 @@ namespace stackprinter::detail {
 /// The text of a small file; empty if it cannot be read.
 String ReadSmallFile(const char* path);
 
+/// "/proc/self/task/TID/NAME".
+String TaskPath(pid_t tid, std::string_view name);
+
 /// The text of /proc/self/task/TID/NAME; empty if it cannot be read.
 String ReadTaskFile(pid_t tid, const char* name);
 
 /// The kernel's name for a thread; empty if it is gone.
 String KernelThreadName(pid_t tid);
 
-/// Ascending. Empty without /proc.
+/// Ascending. Empty without a /proc of our own.
 Vector<pid_t> ListThreads();
 
 /// /proc/self/maps, which qemu-user translates, unless the main thread has exited and left it empty.
@@ -46,28 +49,10 @@ String DescriptorTarget(pid_t tid, int descriptor);
 /// Adds the addresses to a "socket:[N]", and returns anything else as it is. It can take milliseconds.
 String DescribeSocket(pid_t tid, const String& target);
 
-/// A /proc file that is opened once, because opening it fails after the process drops privileges.
-/// If the program closes the descriptor, or reuses its number, it is let go and never read or closed.
-class KeptFile {
-public:
-    KeptFile(pid_t tid, const char* name);
-    KeptFile(const KeptFile&) = delete;
-    KeptFile& operator=(const KeptFile&) = delete;
-    ~KeptFile();
+/// Whether /proc numbers threads as this process does. One mounted for another pid namespace does not.
+bool ProcIsOurs();
 
-    /// Its text now; empty on failure, with the cause in Error().
-    String Read();
-    int Error() const { return error_; }
-
-private:
-    void Open();
-    void LetGoUnlessOurs();
-
-    String path_;
-    File file_;
-    dev_t device_ = 0;
-    ino_t inode_ = 0;
-    int error_ = 0;
-};
+/// Whether the descriptor table of thread `tid` holds an io_uring; none if /proc does not say.
+std::optional<bool> HoldsRing(pid_t tid);
 
 }  // namespace stackprinter::detail

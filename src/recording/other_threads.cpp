@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "os/own_thread.h"
+#include "core/text.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -15,28 +15,34 @@ constexpr Nanos kCensusWait = std::chrono::milliseconds(100);
 
 }  // namespace
 
-OtherThreads::OtherThreads(const SamplingContext& context, const Vector<SampledTarget>& watched,
-                           ReportBuilder& builder, Nanos origin, Nanos interval)
-    : context_(context), watched_(watched), builder_(builder), origin_(origin), interval_(interval) {}
+OtherThreads::OtherThreads(const SamplingContext& context, Roster& roster, ReportBuilder& builder,
+                           Nanos origin, Nanos interval)
+    : context_(context), roster_(roster), builder_(builder), origin_(origin), interval_(interval) {}
 
-SampledTarget OtherThreads::TargetOf(pid_t tid) const {
-    const auto found =
-        std::ranges::find(watched_, tid, [](const SampledTarget& target) { return target.probe.tid; });
-    return found != watched_.end() ? *found : SampledTarget{{tid}};
-}
+OtherThreads::Followed::Followed(OtherThreads& others, pid_t tid)
+    : permit(others.roster_, tid),
+      thread(others.roster_.TargetOf(tid), others.context_, others.builder_, others.origin_, std::nullopt,
+             others.interval_) {}
 
 const SampledThread* OtherThreads::Look(pid_t tid, ThreadRole role, Threads& looked) {
     auto known = following_.extract(tid);
-    Box<SampledThread> thread = known ? std::move(known.mapped()) : nullptr;
-    if (thread == nullptr) {
-        const SampledTarget target = TargetOf(tid);
-        if (builder_.AddThread(tid, target.name, role) == nullptr) {
+    Box<Followed> followed = known ? std::move(known.mapped()) : nullptr;
+    if (followed == nullptr) {
+        const bool allowed = roster_.MayFollow(tid);
+        if (!allowed) {
+            builder_.Note(
+                "Many threads stalled at once. Those that they waited for are sampled in the first reports "
+                "only.");
+        }
+        const bool listed = (allowed || role == ThreadRole::kLockOwner) &&
+                            builder_.AddThread(tid, roster_.NameOf(tid), role) != nullptr;
+        if (!allowed || !listed) {
             return nullptr;
         }
-        thread = MakeBox<SampledThread>(target, context_, builder_, origin_, std::nullopt, interval_);
+        followed = MakeBox<Followed>(*this, tid);
     }
-    const SampledThread* result = thread->Step() ? thread.get() : nullptr;
-    looked[tid] = std::move(thread);
+    const SampledThread* result = followed->thread.Step() ? &followed->thread : nullptr;
+    looked[tid] = std::move(followed);
     return result;
 }
 
@@ -76,12 +82,13 @@ void OtherThreads::Follow(const SampledThread& stalled) {
     if (reason != nullptr && reason->wait.owner != 0) {
         FollowOwners(stalled, looked);
     } else if (reason != nullptr && reason->cause == StallCause::kLock) {
-        for (const SampledTarget& target : watched_) {
-            const pid_t tid = target.probe.tid;
-            if (tid == stalled.Tid() || target.label->stretch.load() == 0 || looked.contains(tid)) {
+        size_t busy = 0;
+        for (const auto& [tid, target] : roster_.Watched()) {
+            if (tid == stalled.Tid() || tid == 0 || target.label->stretch.load() == 0 ||
+                looked.contains(tid)) {
                 continue;
             }
-            if (looked.size() == kMaxBusyThreads) {
+            if (++busy > kMaxBusyThreads) {
                 builder_.Note("More than 16 other watched threads were busy; only 16 at a time are sampled.");
                 break;
             }
@@ -97,26 +104,26 @@ void OtherThreads::Follow(const SampledThread& stalled) {
 }
 
 void OtherThreads::AppendPending(Vector<Sample>& samples) const {
-    for (const auto& [tid, thread] : following_) {
-        thread->AppendPending(samples);
+    for (const auto& [tid, followed] : following_) {
+        followed->thread.AppendPending(samples);
     }
 }
 
 void OtherThreads::BeginCensus() {
-    Vector<ProbeTarget> targets;
-    const Vector<pid_t> tids = ListThreads();
-    for (const pid_t tid : tids) {
-        if (tid != builder_.Header().Stalled().tid && !following_.contains(tid)) {
-            targets.push_back(TargetOf(tid).probe);
-        }
+    const ReportData& header = builder_.Header();
+    if (const uint64_t taker = roster_.ClaimCensus(header.id, origin_, context_.clock.Now());
+        taker != header.id) {
+        builder_.Note(Format(
+            "Another thread hung at the same time. The other threads are in its report, {:016x}.", taker));
+        return;
     }
-    std::erase_if(targets, [](const ProbeTarget& target) {
-        return KernelThreadName(target.tid).starts_with(kOwnThreadPrefix);
-    });
+    Vector<pid_t> tids = context_.process.ProgramThreads();
     if (tids.empty()) {
         builder_.Note("The other threads are not listed: /proc/self/task cannot be read.");
     }
-    census_ = MakeBox<StackCensus>(std::move(targets), context_.options, context_.unwinder);
+    std::erase_if(tids, [&](pid_t tid) { return tid == header.Stalled().tid || following_.contains(tid); });
+    const auto open = [this](pid_t tid) { return roster_.TargetOf(tid).probe; };
+    census_ = MakeBox<StackCensus>(tids, open, context_.clock, context_.options, context_.unwinder);
 }
 
 bool OtherThreads::PollCensus(bool hurry) {
@@ -127,9 +134,9 @@ bool OtherThreads::PollCensus(bool hurry) {
     const size_t unasked = census_->Unasked();
     const bool complete = census_->Poll(std::ref(visit));
     if (census_->Unasked() < unasked) {
-        censusDeadline_ = MonotonicNow() + kCensusWait;
+        censusDeadline_ = context_.clock.Now() + kCensusWait;
     }
-    if (complete || hurry || MonotonicNow() >= censusDeadline_) {
+    if (complete || hurry || context_.clock.Now() >= censusDeadline_) {
         census_->GiveUp(std::ref(visit));
         census_.reset();
     }
@@ -139,7 +146,7 @@ bool OtherThreads::PollCensus(bool hurry) {
 void OtherThreads::AddBystander(const CensusAnswer& answer) {
     ThreadInfo* thread =
         answer.gone ? nullptr
-                    : builder_.AddThread(answer.tid, TargetOf(answer.tid).name, ThreadRole::kBystander);
+                    : builder_.AddThread(answer.tid, roster_.NameOf(answer.tid), ThreadRole::kBystander);
     if (thread == nullptr) {
         return;
     }
@@ -147,7 +154,7 @@ void OtherThreads::AddBystander(const CensusAnswer& answer) {
     Sample sample{.tid = answer.tid,
                   .state = answer.reason.cause,
                   .wait = builder_.AddWait(answer.reason.wait),
-                  .time = MonotonicNow() - origin_};
+                  .time = context_.clock.Now() - origin_};
     if (answer.copy) {
         const WalkedStack& stack = context_.unwinder.Unwind(*answer.copy);
         // A blocked thread was copied just now, and stays in its modules while it waits.

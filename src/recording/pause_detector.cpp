@@ -32,8 +32,10 @@ void PauseDetector::Add(const OwnClocks& now, std::optional<Nanos> due) {
     // A stop wakes every thread, and then puts it to sleep.
     const bool blocked = now.voluntarySwitches > before->voluntarySwitches + (due ? 1 : 0);
     const bool stopped = blocked && now.witnessCpuTime != before->witnessCpuTime;
+    // A page from a slow disk can take any time, and the watched thread may be waiting for that disk too.
+    const bool faulted = now.majorFaults > before->majorFaults;
     if ((stopped && unexplained > kNoticeable) ||
-        (knowsWait && unexplained > (blocked ? kLongestLockWait : kTracelessPause))) {
+        (knowsWait && !faulted && unexplained > (blocked ? kLongestLockWait : kTracelessPause))) {
         // It began at some point in the sleep. Taking the earliest keeps any of it from being charged.
         pauses_.Add(before->time, now.time - explained);
     }

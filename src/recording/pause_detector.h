@@ -16,6 +16,7 @@ struct OwnClocks {
     Nanos throttled{};
     uint64_t voluntarySwitches = 0;
     Nanos witnessCpuTime{};  ///< Of another thread of ours that only sleeps. A stop wakes it.
+    uint64_t majorFaults = 0;
 };
 
 /// A pure function of the readings that it is given.

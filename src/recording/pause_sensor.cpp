@@ -1,6 +1,7 @@
 #include "recording/pause_sensor.h"
 
 #include "os/clock.h"
+#include "os/proc_files.h"
 #include "os/thread_usage.h"
 
 namespace stackprinter::detail {
@@ -16,7 +17,8 @@ Nanos ThrottledTime() {
 
 }  // namespace
 
-PauseSensor::PauseSensor(pid_t witness) : witness_(witness), schedstat_(gettid(), "schedstat") {
+PauseSensor::PauseSensor(pid_t witness)
+    : witness_(witness), schedstat_(TaskPath(gettid(), "schedstat"), KeptFile::Priority::kHigh) {
     Read(std::nullopt);
 }
 
@@ -49,7 +51,9 @@ void PauseSensor::Read(std::optional<Nanos> due) {
     last_.runQueueWait = ParseRunQueueWait(schedstat_.Read());
     // In this order, a stop between the two looks like a traceless pause, and not like a wait for a lock.
     last_.witnessCpuTime = ReadClock(CpuClockOf(witness_)).value_or(Nanos(0));
-    last_.voluntarySwitches = OwnThreadUsage().value_or(ThreadUsage{}).voluntarySwitches;
+    const ThreadUsage usage = OwnThreadUsage().value_or(ThreadUsage{});
+    last_.voluntarySwitches = usage.voluntarySwitches;
+    last_.majorFaults = usage.majorFaults;
     if (last_.time - expected > PauseDetector::kNoticeable ||
         last_.time - throttlingReadAt_ > kThrottlingBaselineAge) {
         last_.throttled = std::max(last_.throttled, ThrottledTime());

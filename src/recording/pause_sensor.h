@@ -1,12 +1,21 @@
 #pragma once
 
-#include "os/proc_files.h"
+#include "os/kept_file.h"
 #include "recording/pause_detector.h"
 
 namespace stackprinter::detail {
 
+/// Says how much of a recent span, which may reach up to now, the whole process lost.
+class Pauses {
+public:
+    virtual ~Pauses() = default;
+
+    virtual Nanos PausedBetween(Nanos from, Nanos to) = 0;
+    virtual Nanos ThrottledBetween(Nanos from, Nanos to) const = 0;
+};
+
 /// Feeds a PauseDetector with the clocks of the sampling thread, which alone makes and uses it.
-class PauseSensor {
+class PauseSensor final : public Pauses {
 public:
     /// See OwnClocks for the witness.
     explicit PauseSensor(pid_t witness);
@@ -16,12 +25,13 @@ public:
     /// once the time to wake is fixed.
     void WhileAwake();
 
-    /// How much of a recent span, which may reach up to now, was paused.
-    Nanos PausedBetween(Nanos from, Nanos to) {
+    Nanos PausedBetween(Nanos from, Nanos to) override {
         WhileAwake();
         return detector_.PausedBetween(from, to);
     }
-    Nanos ThrottledBetween(Nanos from, Nanos to) const { return detector_.ThrottledBetween(from, to); }
+    Nanos ThrottledBetween(Nanos from, Nanos to) const override {
+        return detector_.ThrottledBetween(from, to);
+    }
 
 private:
     void Read(std::optional<Nanos> due);

@@ -160,7 +160,7 @@ ThreadInfo* ReportBuilder::AddThread(pid_t tid, std::string_view name, ThreadRol
         return nullptr;
     }
     return &report_.threads.emplace_back(
-        ThreadInfo{tid, name.empty() ? KernelThreadName(tid) : String(name), role});
+        ThreadInfo{tid, name.empty() && ProcIsOurs() ? KernelThreadName(tid) : String(name), role});
 }
 
 void ReportBuilder::Note(std::string_view note) {

@@ -1,20 +1,33 @@
 #include "recording/sampled_thread.h"
 
+#include <boost/container_hash/hash.hpp>
+
 #include "core/text.h"
 
 namespace stackprinter::detail {
 namespace {
 
-// One sample is a witness for a few intervals, or two of the slowest kernel's ticks, and no more.
+// A gap of less than one part in this many needs no explanation.
+constexpr int kNoticeableGap = 10;
+
+// The most time that one sample may stand for: a few intervals, or two ticks of the slowest kernel.
 Nanos ReachOfSample(Nanos interval) {
     return std::max<Nanos>(3 * interval, std::chrono::milliseconds(20));
 }
 
 }  // namespace
 
+uint64_t PlaceOf(const WalkedStack& stack) {
+    size_t place = 0;
+    for (const WalkedFrame& frame : stack.frames) {
+        boost::hash_combine(place, frame.pc);
+    }
+    return stack.end == StackEnd::kComplete ? place : 0;
+}
+
 SampledThread::SampledThread(SampledTarget target, const SamplingContext& context, ReportBuilder& builder,
                              Nanos origin, std::optional<Nanos> start, Nanos interval)
-    : probe_(std::move(target.probe), context.options),
+    : probe_(std::move(target.probe), context.clock, context.options),
       label_(std::move(target.label)),
       stretch_(target.stretch),
       context_(context),
@@ -56,6 +69,7 @@ bool SampledThread::Step() {
     if (!now || !StretchIsOpen()) {
         return false;
     }
+    const Nanos durationBefore = ledger_.Duration();
     Account(*now);
     const std::optional<Sample> previous = std::exchange(held_, std::nullopt);
     if (previous) {
@@ -66,7 +80,8 @@ bool SampledThread::Step() {
     if (!blocked) {
         waiting_.reset();
     } else if (sameWait) {
-        waiting_->wait.owner = MutexOwner(*probe_.Call());  // The mutex may change hands while it sleeps.
+        waiting_->wait.owner =
+            probe_.View().Holder(*probe_.Call());  // The mutex may change hands while it sleeps.
         held_ = Claim(ledger_.Shares().blocked, previous->state);
         std::tie(held_->stack, held_->end, held_->task) =
             std::tie(previous->stack, previous->end, previous->task);
@@ -78,20 +93,31 @@ bool SampledThread::Step() {
     if (probe_.RequestIfSafe()) {
         changesAtRequest_ = context_.unwinder.space.Changes();
     }
-    WriteOff(*now);
+    WriteOff(*now, ledger_.Duration() - durationBefore);
     return true;
 }
 
+void SampledThread::AddGap(const String& note, Nanos time) {
+    const auto known = std::ranges::find(gaps_, note, &Gap::note);
+    if (known != gaps_.end()) {
+        known->time += time;
+    } else if (gaps_.size() < gaps_.capacity()) {
+        gaps_.push_back({note, time});
+    }
+}
+
 // Time that no sample can be expected for must not fall to a later one that is somewhere else.
-void SampledThread::WriteOff(const Observation& now) {
+void SampledThread::WriteOff(const Observation& now, Nanos sinceLastLook) {
     Unclaimed& shares = ledger_.Shares();
     if (!probe_.RunningProblem().empty() && shares.running >= interval_) {
-        builder_.Note(Format("Running time has no stack: {}.", std::string_view(probe_.RunningProblem())));
+        AddGap(Format("Running time has no stack: {}.", std::string_view(probe_.RunningProblem())),
+               shares.running);
         Emit(Claim(shares.running, StallCause::kRunning));
     }
-    if (!probe_.BlockedProblem().empty() && now.activity != Activity::kRunnable) {
-        builder_.Note(Format("Blocked threads cannot be sampled without a signal: {}.",
-                             std::string_view(probe_.BlockedProblem())));
+    if (!probe_.BlockedProblem().empty() && now.activity != Activity::kRunnable && Tid() != 0) {
+        AddGap(Format("Blocked threads cannot be sampled without a signal: {}.",
+                      std::string_view(probe_.BlockedProblem())),
+               sinceLastLook);
     }
     if (shares.starved >= reach_) {
         Emit(Claim(shares.starved, StallCause::kStarved));
@@ -176,7 +202,8 @@ SampledThread::BlockedView SampledThread::ViewBlocked() const {
 }
 
 void SampledThread::SampleBlocked(const BlockedView& view) {
-    waiting_ = ExplainWait(Tid(), probe_.Call());
+    waiting_ = probe_.View().Explain(probe_.Call());
+    place_ = 0;
     if (!probe_.StillUnmoved()) {
         waiting_->wait = {.syscall = waiting_->wait.syscall};  // The rest may be of a later moment.
     }
@@ -189,6 +216,7 @@ void SampledThread::SampleBlocked(const BlockedView& view) {
     held_->wait = builder_.AddWait(waiting_->wait);
     if (view.copy) {
         const WalkedStack& stack = context_.unwinder.Unwind(*view.copy);
+        place_ = PlaceOf(stack);
         // If it has not run since the copy, the modules on its stack are still there.
         builder_.SetStack(*held_, stack,
                           context_.unwinder.space.SettledSince(view.changesBefore) || probe_.StillUnmoved());
@@ -199,7 +227,7 @@ void SampledThread::Finish(const StretchEnd& end) {
     if (end.cpuTime) {
         Observation last{
             .time = end.time, .cpuTime = *end.cpuTime, .activity = Activity::kRunnable, .usage = end.usage};
-        last.runQueueWait = ParseRunQueueWait(ReadTaskFile(Tid(), "schedstat"));
+        last.runQueueWait = probe_.View().RunQueueWait();
         Account(last);
     } else {
         ledger_.Skip(end.time, context_.pauses.PausedBetween(ledger_.Until(), end.time));
@@ -211,6 +239,11 @@ void SampledThread::Finish(const StretchEnd& end) {
 }
 
 void SampledThread::AppendPending(Vector<Sample>& samples) const {
+    for (const Gap& gap : gaps_) {
+        if (gap.time * kNoticeableGap >= ledger_.Duration() - ledger_.Starved()) {
+            builder_.Note(gap.note);
+        }
+    }
     if (held_) {
         samples.push_back(*held_);
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <boost/container/static_vector.hpp>
+
 #include "recording/pause_sensor.h"
 #include "recording/report_builder.h"
 #include "recording/time_ledger.h"
@@ -13,8 +15,10 @@ namespace stackprinter::detail {
 /// What all the recordings on one sampling thread share.
 struct SamplingContext {
     const SamplerOptions& options;
+    const Clock& clock;
+    ProcessView& process;
     LiveUnwinder& unwinder;
-    PauseSensor& pauses;
+    Pauses& pauses;
 };
 
 struct SampledTarget {
@@ -23,6 +27,9 @@ struct SampledTarget {
     String name;                                 ///< Empty for the kernel's.
     uint64_t stretch = 0;                        ///< Unless 0, only time within this stretch is wanted.
 };
+
+/// Tells the places at which a thread can wait apart, by their whole stacks. 0 if the stack is not whole.
+uint64_t PlaceOf(const WalkedStack& stack);
 
 /// Turns looks at one thread into weighted samples. No method waits for the thread, or calls malloc.
 class SampledThread {
@@ -38,6 +45,7 @@ public:
     void Finish(const StretchEnd& end);
 
     /// The samples and the time with no stack that the builder has not been given yet.
+    /// It also has the builder note why, for each cause of a gap that is a noticeable part of the time.
     void AppendPending(Vector<Sample>& samples) const;
     /// The report so far with this as its stalled thread. `pending` is what the other threads hold back.
     ReportData BuildReport(Vector<Sample> pending) const;
@@ -46,6 +54,10 @@ public:
     const TimeLedger& Ledger() const { return ledger_; }
     /// What the last look found it waiting for; null if it was not blocked.
     const WaitReason* Waiting() const { return waiting_ ? &*waiting_ : nullptr; }
+    /// PlaceOf the stack that the last look found it waiting with, or 0.
+    uint64_t Place() const { return waiting_ ? place_ : 0; }
+    /// Whether the last look found it in the same wait as the one before.
+    bool Unmoved() const { return probe_.Unmoved(); }
     /// Whether it is in the same wait as at the look before, and still has not run.
     bool Stuck() const { return probe_.Unmoved() && probe_.StillUnmoved(); }
 
@@ -57,12 +69,19 @@ private:
         NameCopy task{};
     };
 
+    /// Time with no stack, and why.
+    struct Gap {
+        String note;
+        Nanos time{};
+    };
+
     bool StretchIsOpen() const;
+    void AddGap(const String& note, Nanos time);
     BlockedView ViewBlocked() const;
     void Account(const Observation& now);
     void CollectAnswer();
     void SampleBlocked(const BlockedView& view);
-    void WriteOff(const Observation& now);
+    void WriteOff(const Observation& now, Nanos sinceLastLook);
     void Trim(Nanos& share, StallCause state);
     Sample Claim(Nanos& share, StallCause state);
     void Emit(const Sample& sample);
@@ -78,6 +97,8 @@ private:
     TimeLedger ledger_;
     uint32_t changesAtRequest_ = 0;
     std::optional<WaitReason> waiting_;
+    uint64_t place_ = 0;
+    boost::container::static_vector<Gap, 4> gaps_;
     /// The last look's blocked sample. The rest of that wait is added to it when the next look shows it.
     std::optional<Sample> held_;
 };

@@ -1,10 +1,12 @@
 #include "recording/time_ledger.h"
 
 #include <algorithm>
+#include <cassert>
 
 namespace stackprinter::detail {
 
 void TimeLedger::MoveTo(Nanos time, Nanos paused) {
+    assert(paused >= Nanos(0) && paused <= SpanTo(time));
     duration_ += SpanTo(time) - paused;
     paused_ += paused;
     until_ = std::max(time, Until());
@@ -32,8 +34,8 @@ void TimeLedger::Advance(const Observation& now, Nanos paused) {
         MoveTo(now.time, paused);
     }
     last_ = now;
-    if (now.cpu && !std::binary_search(cpus_.begin(), cpus_.end(), *now.cpu)) {
-        cpus_.insert(std::upper_bound(cpus_.begin(), cpus_.end(), *now.cpu), *now.cpu);
+    if (now.cpu) {
+        cpus_.insert(*now.cpu);
     }
 }
 
@@ -46,14 +48,16 @@ void TimeLedger::SplitOffCpu(const Observation& before, const Observation& now, 
                             (!ran || (now.usage && before.usage &&
                                       now.usage->voluntarySwitches == before.usage->voluntarySwitches));
     countedAhead_ = (ran ? Nanos(0) : countedAhead_) + (neverSlept ? offCpu - waited : Nanos(0));
-    shares_.starved += neverSlept ? offCpu : waited;
+    const Nanos starved = neverSlept ? offCpu : waited;
+    shares_.starved += starved;
+    starved_ += starved;
     if (!neverSlept) {
         (before.activity == Activity::kUnknown ? shares_.unseen : shares_.blocked) += offCpu - waited;
     }
 }
 
 Counters TimeLedger::Totals() const {
-    Counters totals{.cpus = cpus_};
+    Counters totals{.cpus = {cpus_.begin(), cpus_.end()}};
     if (!first_ || first_->time == last_->time) {
         return totals;
     }

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <boost/container/flat_set.hpp>
+#include <boost/container/small_vector.hpp>
+
 #include "core/observation.h"
 
 namespace stackprinter::detail {
@@ -28,6 +31,8 @@ public:
     const Unclaimed& Shares() const { return shares_; }
     Nanos Until() const { return until_.value_or(Nanos(0)); }
     Nanos Paused() const { return paused_; }
+    /// All the time so far in which it waited for a CPU, claimed or not.
+    Nanos Starved() const { return starved_; }
     Nanos Duration() const { return duration_; }
     const std::optional<Observation>& Last() const { return last_; }
     /// From the first observation to the last.
@@ -41,11 +46,14 @@ private:
     std::optional<Nanos> until_;
     Nanos duration_{};
     Nanos paused_{};
+    Nanos starved_{};
     Unclaimed shares_;
     std::optional<Observation> first_;
     std::optional<Observation> last_;
     Nanos countedAhead_{};  ///< Starved time that the kernel will only report when the wait ends.
-    Vector<uint32_t> cpus_;
+    boost::container::flat_set<uint32_t, std::less<>,
+                               boost::container::small_vector<uint32_t, 8, ArenaAllocator<uint32_t>>>
+        cpus_;
 };
 
 }  // namespace stackprinter::detail

@@ -1,7 +1,5 @@
 #include "tasks/annotation_board.h"
 
-#include <algorithm>
-
 namespace stackprinter::detail {
 namespace {
 
@@ -17,13 +15,12 @@ bool AnnotationBoard::Set(std::string_view key, std::string_view value) noexcept
         return false;
     }
     const std::lock_guard lock(mutex_);
-    const auto at = std::ranges::lower_bound(entries_, key, {},
-                                             [](const auto& entry) { return std::string_view(entry.first); });
-    if (at == entries_.end() || at->first != key) {
+    const auto at = entries_.find(key);
+    if (at == entries_.end()) {
         if (value.empty() || entries_.size() == kMaxAnnotations) {
             return value.empty();
         }
-        entries_.insert(at, {String(key), String(value)});
+        entries_.emplace(String(key), String(value));
     } else if (value.empty()) {
         entries_.erase(at);
     } else {
@@ -38,7 +35,7 @@ bool AnnotationBoard::Set(std::string_view key, std::string_view value) noexcept
 std::shared_ptr<const Annotations> AnnotationBoard::Current() {
     if (changed_) {
         if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
-            copy_ = MakeShared<Annotations>(entries_);
+            copy_ = MakeShared<Annotations>(entries_.begin(), entries_.end());
             changed_ = false;
         }
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <boost/container/flat_map.hpp>
 #include <memory>
 #include <mutex>
 
@@ -19,7 +20,7 @@ public:
 
 private:
     std::mutex mutex_;
-    Annotations entries_;
+    boost::container::flat_map<String, String, std::less<>, Annotations> entries_;
     std::atomic<bool> changed_{false};
     std::shared_ptr<const Annotations> copy_ = MakeShared<Annotations>();
 };

@@ -1,5 +1,7 @@
 #include "tasks/slot_registry.h"
 
+#include <cassert>
+
 namespace stackprinter::detail {
 
 uint64_t SlotRegistry::Add(const std::shared_ptr<TaskSlot>& slot) {
@@ -10,7 +12,9 @@ uint64_t SlotRegistry::Add(const std::shared_ptr<TaskSlot>& slot) {
     }
     fresh_.push_back(slot);
     slots_.push_back(slot);
-    return ++added_;
+    slot->Mute(muted_);
+    const uint64_t ticket = ++added_;
+    return muted_ ? 0 : ticket;
 }
 
 void SlotRegistry::AwaitAdoption(uint64_t ticket, Nanos deadline) {
@@ -34,7 +38,26 @@ void SlotRegistry::Close() {
     }
 }
 
+void SlotRegistry::Mute() {
+    const std::lock_guard lock(mutex_);
+    muted_ = true;
+    for (const auto& slot : slots_) {
+        slot->Mute(true);
+    }
+}
+
+uint64_t SlotRegistry::Reissue() {
+    const std::lock_guard lock(mutex_);
+    fresh_ = slots_;
+    muted_ = false;
+    for (const auto& slot : slots_) {
+        slot->Mute(false);
+    }
+    return ++added_;
+}
+
 bool SlotRegistry::TryExchange(Slots& done, Slots& fresh) {
+    assert(fresh.empty());
     if (done.empty() && added_ == handedOver_) {
         return true;
     }
@@ -42,10 +65,11 @@ bool SlotRegistry::TryExchange(Slots& done, Slots& fresh) {
     if (!lock) {
         return false;
     }
-    for (const auto& slot : std::exchange(done, {})) {
+    for (const auto& slot : done) {
         slot->AddTo(retired_);
         std::erase(slots_, slot);
     }
+    done.clear();
     fresh = std::exchange(fresh_, {});
     handedOver_ = added_;
     return true;

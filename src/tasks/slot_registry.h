@@ -20,13 +20,18 @@ public:
     Stats TaskFigures() const;
     /// Releases every slot, now and later.
     void Close();
+    /// Mutes every slot, now and later, while there is no monitor.
+    void Mute();
+    /// Undoes that, and makes every slot new to the next monitor. Returns a ticket for AwaitAdoption.
+    uint64_t Reissue();
 
     // The monitor.
-    /// Takes back the slots that it is `done` with, and moves the new ones to `fresh`.
+    /// Takes back the slots that it is `done` with, and moves the new ones to `fresh`, which is empty.
     /// Returns false, having done neither, if the lock was busy.
     bool TryExchange(Slots& done, Slots& fresh);
     /// Says that the slots from the last exchange are ready to be sampled.
     void Adopted();
+    bool AllAdopted() const { return adopted_ == added_; }
 
 private:
     mutable std::mutex mutex_;
@@ -34,6 +39,7 @@ private:
     Slots fresh_;
     Stats retired_;
     bool closed_ = false;
+    bool muted_ = false;
     std::atomic<uint64_t> added_{0};
     uint64_t handedOver_ = 0;
     std::atomic<uint64_t> adopted_{0};

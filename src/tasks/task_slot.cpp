@@ -1,5 +1,6 @@
 #include "tasks/task_slot.h"
 
+#include <cassert>
 #include <cerrno>
 
 #include "os/thread_usage.h"
@@ -7,7 +8,7 @@
 namespace stackprinter::detail {
 namespace {
 
-constinit std::atomic<uint32_t> gLastSlotIdentity{0};
+constinit std::atomic<uint64_t> gLastSlotIdentity{0};
 
 void Increment(std::atomic<uint64_t>& counter) {
     counter.store(counter.load(std::memory_order_relaxed) + 1, std::memory_order_release);
@@ -17,40 +18,46 @@ void Increment(std::atomic<uint64_t>& counter) {
 
 TaskSlot::TaskSlot(SlotSetup setup, TickClock clock, std::shared_ptr<Doorbell> doorbell)
     : clock_(clock),
-      identity_(uint64_t{++gLastSlotIdentity | 1U << 31} << 32),
-      fastPosition_(clock.UsesCounter() ? identity_ : 0),
-      position_(identity_),
+      fastLevels_(clock.UsesCounter() ? 0 : kLevelBits + 1),
+      position_((gLastSlotIdentity++ % (kIdentityCount - 1) + 1) << 24),
       doorbell_(std::move(doorbell)),
       shortestThreshold_(setup.limits.jank),
       setup_(std::move(setup)) {}
 
-void TaskSlot::BeginSlowly(std::string_view name, uint64_t& token) noexcept {
-    token = BeginWithin(name, {});
+void TaskSlot::BeginSlowly(uint64_t& token, std::string_view name, uintptr_t frame) noexcept {
+    token = BeginWithin(name, {}, frame);
 }
 
-uint64_t TaskSlot::BeginWithin(std::string_view name, Thresholds own) noexcept {
-    const size_t depth = Depth(position_);
-    if (depth == Depth(UINT64_MAX)) {
+uint64_t TaskSlot::BeginWithin(std::string_view name, Thresholds own, uintptr_t frame) noexcept {
+    TakeUpStrayEnd();
+    AbandonRepeated(name, frame);
+    const uint64_t token = Position();
+    const size_t depth = DepthOf(token);
+    if (depth == kMaxScopeDepth) {
         return 0;
     }
-    if (depth == Base(position_)) {
+    MoveTo(token + 1);
+    if (depth == BaseOf(token)) {
         const bool inherits = own.jank.count() == 0 && own.hang.count() == 0;
         const Limits limits = inherits ? Limits{} : setup_.limits.With(own);
+        frame_ = frame;
         Open(clock_.Now(), name, inherits ? nullptr : &limits);
     } else if (depth < kNamedLevels) {
         levels_[depth].name.Store(name);
         innermost.store(&levels_[depth].name, std::memory_order_release);
     }
-    return position_++;
+    return token;
 }
 
 uint64_t TaskSlot::BeginIdle() noexcept {
-    const size_t depth = Depth(position_);
-    if (depth == Depth(UINT64_MAX)) {
+    TakeUpStrayEnd();
+    const uint64_t token = Position();
+    const size_t depth = DepthOf(token);
+    if (depth == kMaxScopeDepth) {
         return 0;
     }
     if (const uint64_t open = stretch.load(std::memory_order_relaxed); open != 0) {
-        if (const size_t base = Base(position_); base < kNamedLevels) {
+        if (const size_t base = BaseOf(token); base < kNamedLevels) {
             NameCopy name;  // The ring will have come round by the time that the task goes on.
             OpenEntry().name.Load(name);
             levels_[base].name.Store(name.View());
@@ -58,17 +65,39 @@ uint64_t TaskSlot::BeginIdle() noexcept {
         }
         Close(clock_.Now());
     }
-    return std::exchange(position_, identity_ | (depth + 1) << 16 | (depth + 1));
+    MoveTo(WithLevels(token, depth + 1, depth + 1));
+    return token;
+}
+
+void TaskSlot::Cancel(uint64_t token) noexcept {
+    if (DepthOf(token) == 0 && Position() == token + 1) {
+        PublishEnd(clock_.Now());
+    }
+    EndWithin(token);
 }
 
 void TaskSlot::EndWithin(uint64_t token) noexcept {
-    const size_t depth = Depth(token);
-    const size_t base = Base(token);
-    if (token >> 32 != identity_ >> 32 || depth >= Depth(position_)) {
+    if (IdentityOf(token) != IdentityOf(Position())) {
+        if (token != 0) {
+            StrayEnds::Post(token);
+        }
         return;
     }
-    const bool leavesIdle = base != Base(position_);
-    position_ = token;
+    TakeUpStrayEnd();
+    const uint64_t position = Position();
+    const bool late = BaseOf(token) == BaseOf(position) && !SameStretch(token, position);
+    if (!late && DepthOf(token) < DepthOf(position)) {
+        Unwind(token);
+    }
+}
+
+// Ends every scope from that of `token` inward.
+void TaskSlot::Unwind(uint64_t token) noexcept {
+    const size_t depth = DepthOf(token);
+    const size_t base = BaseOf(token);
+    assert(base <= depth && depth < DepthOf(Position()));
+    const bool leavesIdle = base != BaseOf(Position());
+    MoveTo(depth == base ? token + kSerialStep : token);
     if (stretch.load(std::memory_order_relaxed) != 0 && (depth == base || leavesIdle)) {
         Close(clock_.Now());
     }
@@ -76,6 +105,7 @@ void TaskSlot::EndWithin(uint64_t token) noexcept {
         return;
     }
     if (stretch.load(std::memory_order_relaxed) == 0) {
+        frame_ = 0;
         if (base < kNamedLevels) {
             NameCopy name;
             levels_[base].name.Load(name);
@@ -87,6 +117,52 @@ void TaskSlot::EndWithin(uint64_t token) noexcept {
     }
     const size_t level = std::min(depth, kNamedLevels) - 1;
     innermost.store(level > base ? &levels_[level].name : &OpenEntry().name, std::memory_order_release);
+}
+
+// Nobody knows when its task really ended, so it is given no length.
+void TaskSlot::DropStretch() noexcept {
+    const uint64_t position = Position();
+    PublishEnd(stretch.load(std::memory_order_relaxed));
+    Unwind(WithLevels(position, BaseOf(position), BaseOf(position)));
+}
+
+void TaskSlot::TakeUpStrayEnd() noexcept {
+    const uint64_t token = StrayEnds::Within(Position());
+    if (token == 0) [[likely]] {
+        return;
+    }
+    if (DepthOf(token) == BaseOf(token)) {
+        DropStretch();
+    } else {
+        Unwind(token);
+    }
+    StrayEnds::Clear(token);
+}
+
+// A task that begins in the same frame as the open one, under the same name, is not inside it. The loop has
+// come round, and the open one was never ended.
+void TaskSlot::AbandonRepeated(std::string_view name, uintptr_t frame) noexcept {
+    if (frame == 0 || frame != frame_ || stretch.load(std::memory_order_relaxed) == 0) {
+        return;
+    }
+    NameCopy open;
+    OpenEntry().name.Load(open);
+    if (open.View() == name) {
+        DropStretch();
+    }
+}
+
+uint64_t TaskSlot::OpenTicks() const {
+    const uint64_t ticks = stretch.load(std::memory_order_acquire);
+    const uint64_t ended = ticks != 0 ? StrayEnds::Within(Position()) : 0;
+    return ended != 0 && DepthOf(ended) == BaseOf(ended) ? 0 : ticks;
+}
+
+void TaskSlot::Abandon(uint64_t ticks) {
+    const uint64_t position = position_.load(std::memory_order_acquire);
+    if (stretch.load(std::memory_order_acquire) == ticks && DepthOf(position) > BaseOf(position)) {
+        StrayEnds::Post(WithLevels(position, BaseOf(position), BaseOf(position)));
+    }
 }
 
 void TaskSlot::PublishLimits(uint64_t ticks, const Limits& limits) noexcept {
@@ -116,7 +192,7 @@ void TaskSlot::RecordLong(uint64_t now) noexcept {
 
     // The monitor judges by CLOCK_MONOTONIC; the margin covers the tick clock's calibration.
     const Limits limits = LimitsOf(began);
-    if ((now >= began && length < limits.jank - limits.jank / 128) || Released()) {
+    if ((now >= began && length < limits.jank - limits.jank / 128) || Released() || muted_) {
         return;
     }
     if (pushed_ - taken_ == kQueueSize) {
@@ -128,7 +204,7 @@ void TaskSlot::RecordLong(uint64_t now) noexcept {
     record.stretch = {began, EndedCount(), limits};
     OpenEntry().name.Load(record.stretch.name);
     record.length = length;
-    record.end = {.time = MonotonicNow(), .cpuTime = ReadClock(CpuClockOf(setup_.tid))};
+    record.end = {.time = clock_.Time().Now(), .cpuTime = clock_.Time().CpuTimeOf(setup_.tid)};
     if (gettid() == setup_.tid) {  // Another thread may answer a ping.
         record.end.usage = OwnThreadUsage();
     }
@@ -181,7 +257,7 @@ void TaskSlot::AddTo(Stats& stats) const {
     stats.tasks += all;
     stats.taskDurations[0] += all - longer;
     stats.failedReports += overflowed_;
-    if (const uint64_t open = stretch; open != 0 && !Released()) {
+    if (const uint64_t open = OpenTicks(); open != 0 && !Released()) {
         const auto age =
             std::chrono::duration_cast<std::chrono::microseconds>(clock_.Between(open, clock_.Now()));
         stats.longestOpenTask = std::max(stats.longestOpenTask, age);

@@ -11,7 +11,9 @@
 #include "core/observation.h"
 #include "core/published_task.h"
 #include "sampler/mailbox.h"
+#include "sampler/signal_gate.h"
 #include "tasks/doorbell.h"
+#include "tasks/scope_token.h"
 #include "tasks/thresholds.h"
 #include "tasks/tick_clock.h"
 
@@ -44,8 +46,14 @@ struct SlotSetup {
     StackBounds bounds;
     String name;  ///< Empty for the kernel's.
     Limits limits;
-    String note;  ///< For each of its reports.
+    String note;          ///< For each of its reports.
+    bool pinged = false;  ///< Its tasks are pings, which are open while the thread is anywhere.
 };
+
+/// The stack pointer of whoever called the function that this is inlined into.
+[[gnu::always_inline]] inline uintptr_t CallerFrame() noexcept {
+    return reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
+}
 
 class alignas(64) TaskSlot : public PublishedTask {
 public:
@@ -54,43 +62,52 @@ public:
     /// The calling thread's, or null.
     static TaskSlot* Current() noexcept { return static_cast<TaskSlot*>(tPublishedTask); }
 
-    // The watched thread. A token names the slot and the level, so a scope that ends on another thread
-    // or out of order is ignored.
-    uint64_t Begin(std::string_view name) noexcept {
+    /// Ends the scope of `token`, on whichever thread is calling.
+    [[gnu::always_inline]] static void EndAnywhere(uint64_t token) noexcept {
+        if (TaskSlot* slot = Current()) [[likely]] {
+            slot->End(token);
+        } else if (token != 0) [[unlikely]] {
+            StrayEnds::Post(token);
+        }
+    }
+
+    // The watched thread. `frame` is the caller's stack pointer, or 0: see AbandonRepeated.
+    uint64_t Begin(std::string_view name, uintptr_t frame = 0) noexcept {
         uint64_t token = 0;
-        Begin(name, token);
+        BeginInto(token, name, frame);
         return token;
     }
     // The outermost task's path makes no call but in tail position, so it saves no registers.
-    [[gnu::always_inline]] void Begin(std::string_view name, uint64_t& token) noexcept {
-        if (position_ != fastPosition_) [[unlikely]] {
-            return BeginSlowly(name, token);
+    [[gnu::always_inline]] void BeginInto(uint64_t& token, std::string_view name, uintptr_t frame) noexcept {
+        const uint64_t position = Position();
+        if ((position & kLevelBits) != fastLevels_) [[unlikely]] {
+            return BeginSlowly(token, name, frame);
         }
-        token = position_++;
+        token = position;
+        MoveTo(position + 1);
+        frame_ = frame;
         Open(TickClock::Counter(), name, nullptr);
     }
+    /// Ends a task or an Idle, and every scope inside it. A token of another slot's is passed on to that.
     [[gnu::always_inline]] void End(uint64_t token) noexcept {
-        if (token != fastPosition_ || position_ != token + 1) [[unlikely]] {
+        if ((token & kLevelBits) != fastLevels_ || Position() != token + 1) [[unlikely]] {
             return EndWithin(token);
         }
-        position_ = token;
+        MoveTo(token + kSerialStep);
         Close(TickClock::Counter());
     }
-    uint64_t BeginWithin(std::string_view name, Thresholds own) noexcept;
+    uint64_t BeginWithin(std::string_view name, Thresholds own, uintptr_t frame = 0) noexcept;
     uint64_t BeginIdle() noexcept;
-    /// Ends a task or an Idle at any level.
-    void EndWithin(uint64_t token) noexcept;
     /// Ends the outermost task with no report, and any other as usual.
-    void Cancel(uint64_t token) noexcept {
-        if (token != identity_ || position_ != token + 1) {
-            return EndWithin(token);
-        }
-        position_ = token;
-        PublishEnd(clock_.Now());
-    }
+    void Cancel(uint64_t token) noexcept;
 
     // The monitor.
+    /// `stretch`, or 0 if the task has been found to be over although the thread never ended it.
+    uint64_t OpenTicks() const;
     std::optional<Stretch> ReadOpen() const;
+    /// Declares the stretch that began at `ticks` over. The thread takes that up when it next begins a task.
+    void Abandon(uint64_t ticks);
+    const std::shared_ptr<SignalHistory>& History() const { return history_; }
     std::optional<EndedStretch> TakeEnded();
     /// The tasks that ended just before `stretch`, if the ring still has them.
     Vector<RecentTask> TasksBefore(const Stretch& stretch) const;
@@ -104,6 +121,8 @@ public:
     /// Ends the watch. The thread may go on using the slot, to no effect.
     void Release() { released_ = true; }
     bool Released() const { return released_; }
+    /// While it is muted, no task that ends is a stall.
+    void Mute(bool muted) { muted_ = muted; }
 
 private:
     static constexpr size_t kRingSize = 16;
@@ -121,8 +140,8 @@ private:
         Limits limits;
     };
 
-    static size_t Depth(uint64_t position) { return position & 0xffff; }
-    static size_t Base(uint64_t position) { return position >> 16 & 0xffff; }
+    uint64_t Position() const { return position_.load(std::memory_order_relaxed); }
+    void MoveTo(uint64_t position) { position_.store(position, std::memory_order_relaxed); }
     Entry& OpenEntry() { return ring_[ended_.load(std::memory_order_relaxed) % kRingSize]; }
     Limits LimitsOf(uint64_t ticks) const;
 
@@ -151,20 +170,25 @@ private:
         ended_.store(ended_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
     }
     void PublishLimits(uint64_t ticks, const Limits& limits) noexcept;
-    void BeginSlowly(std::string_view name, uint64_t& token) noexcept;
+    void BeginSlowly(uint64_t& token, std::string_view name, uintptr_t frame) noexcept;
+    void EndWithin(uint64_t token) noexcept;
+    void Unwind(uint64_t token) noexcept;
+    void DropStretch() noexcept;
+    void TakeUpStrayEnd() noexcept;
+    void AbandonRepeated(std::string_view name, uintptr_t frame) noexcept;
     void CloseLong(uint64_t now) noexcept;
     void RecordLong(uint64_t now) noexcept;
 
     const TickClock clock_;
-    const uint64_t identity_;      ///< The position outside any scope.
-    const uint64_t fastPosition_;  ///< The same if the clock is the CPU's counter; else no position.
-    /// 32 bits of identity; 16 for the level at which the innermost Idle began; 16 for the depth.
-    uint64_t position_;
+    const uint64_t fastLevels_;       ///< 0 if the clock is the CPU's counter; else what no position has.
+    std::atomic<uint64_t> position_;  ///< See scope_token.h.
+    uintptr_t frame_ = 0;             ///< Where the open stretch's task was begun.
     std::atomic<uint64_t> ended_{0};
     const std::shared_ptr<Doorbell> doorbell_;
 
     std::atomic<Nanos> shortestThreshold_;
     std::atomic<bool> released_{false};
+    std::atomic<bool> muted_{false};
     std::atomic<uint64_t> pushed_{0};
     std::atomic<uint64_t> taken_{0};         ///< Up to here is all that a scan reads: two cache lines.
     std::atomic<uint64_t> ownLimitsFor_{0};  ///< The stretch that the next two belong to.
@@ -175,7 +199,8 @@ private:
     std::array<std::atomic<uint64_t>, std::tuple_size_v<decltype(Stats::taskDurations)>> durations_{};
 
     const SlotSetup setup_;
-    const Nanos createdAt_ = MonotonicNow();
+    const Nanos createdAt_ = clock_.Time().Now();
+    const std::shared_ptr<SignalHistory> history_ = MakeShared<SignalHistory>();
     std::array<Entry, kRingSize> ring_;
     std::array<Level, kNamedLevels> levels_;
     std::array<EndedStretch, kQueueSize> queue_;

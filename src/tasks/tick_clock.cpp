@@ -32,7 +32,7 @@ ClockPair ReadBothClocks() {
 TickClock TickClock::Calibrate() {
     const String text = ReadSmallFile("/sys/devices/system/clocksource/clocksource0/current_clocksource");
     std::string_view source = text;
-    TickClock clock;
+    TickClock clock(kSystemClock);
     if (TakeLine(source) != arch::kCycleClockSource) {
         return clock;
     }

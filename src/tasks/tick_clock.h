@@ -9,15 +9,18 @@ namespace stackprinter::detail {
 /// CLOCK_MONOTONIC. Only short spans are converted, so a rough calibration will do.
 class TickClock {
 public:
+    /// One that counts the nanoseconds of `time`, which must outlive it.
+    explicit TickClock(const Clock& time) : time_(&time) {}
     /// Takes about 0.2 ms.
     static TickClock Calibrate();
 
     /// Never 0.
     uint64_t Now() const noexcept {
-        return useCounter_ ? Counter() : static_cast<uint64_t>(MonotonicNow().count()) | 1;
+        return useCounter_ ? Counter() : static_cast<uint64_t>(time_->Now().count()) | 1;
     }
     /// What Now gives if UsesCounter.
     static uint64_t Counter() noexcept { return arch::ReadCycleCounter() | 1; }
+    const Clock& Time() const { return *time_; }
     bool UsesCounter() const { return useCounter_; }
 
     uint64_t TicksPerMillisecond() const { return ticksPerMillisecond_; }
@@ -29,6 +32,7 @@ public:
     }
 
 private:
+    const Clock* time_;
     bool useCounter_ = false;
     uint64_t ticksPerMillisecond_ = 1'000'000;
 };

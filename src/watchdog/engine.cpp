@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include <cassert>
 #include <stdexcept>
+#include <system_error>
 
 #include "sampler/signal_setup.h"
 #include "tasks/this_thread.h"
@@ -12,56 +14,60 @@ namespace {
 
 constexpr Nanos kAdoptionWait =
     std::chrono::seconds(1);  // It takes microseconds, unless the monitor is starved.
+constexpr Nanos kWaitAtExit = std::chrono::seconds(2);
+
+struct LiveEngines {
+    const pid_t pid = getpid();  // The child of a vfork shares this memory.
+    std::mutex mutex;
+    std::vector<Engine*> engines;
+};
+constinit std::atomic<bool> gAnyEngine{false};
+
+// exit() does not destroy a Watchdog that is on a stack. It may be called by a signal handler that
+// interrupted the holder of any lock, so none is waited for.
+[[gnu::destructor]] void EndHangsAtExit() {
+    if (!gAnyEngine) {
+        return;
+    }
+    auto& live = PerProcess<LiveEngines>();
+    if (const std::unique_lock lock(live.mutex, std::try_to_lock); lock && live.pid == getpid()) {
+        for (Engine* engine : live.engines) {
+            engine->EndHangs();
+        }
+    }
+}
 
 }  // namespace
 
 Engine::Engine(const Options& options, Deliver deliver)
-    : setup_(options), dispatcher_(options, std::move(deliver)) {}
+    : setup_(options, TickClock::Calibrate()), dispatcher_(options, std::move(deliver)) {}
 
 std::shared_ptr<Engine> Engine::Start(const Options& options, Deliver deliver) {
     ValidateOptions(options);
     auto engine = std::make_shared<Engine>(options, std::move(deliver));
     InstallSampleHandler(options.sampler);
-    const pid_t keeper =
-        engine->keeper_.Start("ke", DescriptorTable::kShared, [engine] { engine->RunKeeper(); });
-    try {
-        engine->writer_.Start("wr", DescriptorTable::kPrivate, [engine] { engine->dispatcher_.RunWriter(); });
-        engine->deliveryTid_ = engine->delivery_.Start("cb", DescriptorTable::kShared,
-                                                       [engine] { engine->dispatcher_.RunDelivery(); });
-        engine->monitor_.Start("mo", DescriptorTable::kPrivate,
-                               [engine, keeper] { engine->RunMonitor(keeper); });
-    } catch (const std::exception&) {
-        engine->dispatcher_.Close();
-        engine->Launched();
-        engine->Stop();
-        throw;
-    }
-    engine->Launched();
+    auto& live = PerProcess<LiveEngines>();
+    const std::lock_guard lock(live.mutex);
+    live.engines.reserve(live.engines.size() + 1);
+    engine->StartCrew();
+    live.engines.push_back(engine.get());
+    gAnyEngine = true;
     return engine;
 }
 
-void Engine::Launched() {
-    launched_ = true;
-    launch_.Ring();
-}
-
-void Engine::RunMonitor(pid_t keeper) {
+void Engine::StartCrew() {
+    assert(crew_ == nullptr);
+    auto crew = std::make_shared<Crew>(shared_from_this(), setup_, dispatcher_, stash_);
+    const uint64_t ticket = setup_.registry.Reissue();
     try {
-        Monitor(setup_, dispatcher_, keeper).Run();
-    } catch (const std::bad_alloc&) {
-        dispatcher_.CountFailure();
+        crew->Start();
+    } catch (const std::exception&) {
+        setup_.registry.Mute();
+        throw;
     }
-    setup_.Close();
-    dispatcher_.Close();
-}
-
-// The keeper only sleeps, which makes it the monitor's witness to a stop. It ends last: so it is the one to
-// destroy the user's callback, and if ours are the process's last threads, exit() runs where the program's
-// descriptors are.
-void Engine::RunKeeper() {
-    launch_.WaitUntil(Nanos::max(), [this] { return launched_.load(); });
-    for (OwnThread* thread : {&monitor_, &writer_, &delivery_}) {
-        thread->Join(Nanos::max());
+    crew_ = std::move(crew);
+    if (suspensions_ > 0) {
+        setup_.registry.AwaitAdoption(ticket, MonotonicNow() + kAdoptionWait);
     }
 }
 
@@ -69,22 +75,100 @@ void Engine::Stop() {
     if (Inherited()) {
         return;
     }
+    {
+        auto& live = PerProcess<LiveEngines>();
+        const std::lock_guard lock(live.mutex);
+        std::erase(live.engines, this);
+    }
+    std::unique_lock lock(lifecycle_);
+    if (crew_ == nullptr && dispatcher_.HasQueued()) {
+        RunUserCode([this] { StartCrew(); });  // If that fails, those reports are lost.
+    }
     setup_.Close();
-    keeper_.Join(gettid() == deliveryTid_ ? Nanos(0) : MonotonicNow() + kShutdownWait);
+    const std::shared_ptr<Crew> crew = std::move(crew_);
+    lock.unlock();  // The last callbacks may end watches.
+    if (crew != nullptr) {
+        crew->Finish(MonotonicNow() + kShutdownWait);
+    }
     dispatcher_.Abandon();
 }
 
-Limits Engine::LimitsFor(Thresholds thresholds) const {
+void Engine::EndHangs() {
+    const std::unique_lock lock(lifecycle_, std::try_to_lock);
+    if (lock && crew_ != nullptr && setup_.hanging) {
+        dispatcher_.Abandon();  // What the callback uses may have been destroyed.
+        setup_.closed = true;
+        setup_.doorbell->Summon();
+        crew_->AwaitFiles(MonotonicNow() + kWaitAtExit);
+    }
+}
+
+void Engine::Suspend() {
+    RequireOwnProcess();
+    if (OnOwnThread()) {
+        throw std::logic_error("stackprinter: a thread of the watchdog's cannot suspend it");
+    }
+    const std::lock_guard lock(lifecycle_);
+    if (crew_ != nullptr) {
+        const Nanos deadline = MonotonicNow() + kShutdownWait;
+        const auto standDown = [&](SideThread* thread) { return thread->StandDown(deadline); };
+        if (!std::ranges::all_of(sideThreads_, standDown) || !dispatcher_.Hold(deadline)) {
+            std::ranges::for_each(sideThreads_, &SideThread::Start);
+            throw std::system_error(
+                make_error_code(std::errc::timed_out),
+                "stackprinter: cannot suspend, since a callback or the disk holds a thread up");
+        }
+        setup_.registry.Mute();
+        std::exchange(crew_, nullptr)->StandDown();
+        TrimArena();
+    }
+    ++suspensions_;
+}
+
+void Engine::Resume() {
+    RequireOwnProcess();
+    const std::lock_guard lock(lifecycle_);
+    if (suspensions_ == 0) {
+        throw std::logic_error("stackprinter: this Watchdog is not suspended");
+    }
+    if (suspensions_ == 1) {
+        if (crew_ == nullptr) {
+            StartCrew();
+        }
+        std::ranges::for_each(sideThreads_, &SideThread::Start);
+    }
+    --suspensions_;
+}
+
+void Engine::Enlist(SideThread& thread) {
+    const std::lock_guard lock(lifecycle_);
+    sideThreads_.reserve(sideThreads_.size() + 1);
+    if (crew_ != nullptr) {
+        thread.Start();
+    }
+    sideThreads_.push_back(&thread);
+}
+
+void Engine::Discharge(SideThread& thread) {
+    if (!Inherited()) {
+        const std::lock_guard lock(lifecycle_);
+        std::erase(sideThreads_, &thread);
+    }
+}
+
+void Engine::RequireOwnProcess() const {
     if (Inherited()) {
         throw std::logic_error("stackprinter: this Watchdog was inherited through fork; make a new one");
     }
+}
+
+Limits Engine::LimitsFor(Thresholds thresholds) const {
+    RequireOwnProcess();
     ValidateThresholds(thresholds);
     return Limits{setup_.options.jankThreshold, setup_.options.hangThreshold}.With(thresholds);
 }
 
-std::shared_ptr<TaskSlot> Engine::AddSlot(SlotSetup setup, bool wait) {
-    setup.tid = gettid();
-    setup.bounds = PrepareThisThread(setup_.options.sampler);
+std::shared_ptr<TaskSlot> Engine::Register(SlotSetup setup, bool wait) {
     setup.name.resize(std::min(setup.name.size(), kMaxTaskName));
     auto slot = MakeShared<TaskSlot>(std::move(setup), setup_.clock, setup_.doorbell);
     const uint64_t ticket = setup_.registry.Add(slot);
@@ -93,6 +177,16 @@ std::shared_ptr<TaskSlot> Engine::AddSlot(SlotSetup setup, bool wait) {
         setup_.registry.AwaitAdoption(ticket, MonotonicNow() + kAdoptionWait);
     }
     return slot;
+}
+
+std::shared_ptr<TaskSlot> Engine::AddAnonymousSlot(SlotSetup setup) {
+    return Register(std::move(setup), false);
+}
+
+std::shared_ptr<TaskSlot> Engine::AddSlot(SlotSetup setup, bool wait) {
+    setup.tid = gettid();
+    setup.bounds = PrepareThisThread(setup_.options.sampler);
+    return Register(std::move(setup), wait);
 }
 
 bool Engine::Annotate(std::string_view key, std::string_view value) noexcept {

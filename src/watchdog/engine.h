@@ -1,25 +1,45 @@
 #pragma once
 
 #include "core/per_process.h"
-#include "delivery/dispatcher.h"
-#include "monitor/monitor.h"
-#include "os/own_thread.h"
+#include "watchdog/crew.h"
 
 namespace stackprinter::detail {
 
-/// A watchdog and its four threads. They share it with its Watchdog, so a thread that is stuck in a callback
-/// or on a dead disk never outlives what it uses. Any thread may call any method but Stop.
-class Engine {
+/// A thread of the watchdog's beside its crew.
+class SideThread {
+public:
+    virtual ~SideThread() = default;
+
+    /// Starts it, unless it runs. Throws std::system_error.
+    virtual void Start() = 0;
+    /// Returns whether it has ended by `deadline`. If not, Start has it go on.
+    virtual bool StandDown(Nanos deadline) = 0;
+};
+
+/// A watchdog: what lasts for its whole life, and a crew unless it is suspended. Any thread may call any
+/// method.
+class Engine : public std::enable_shared_from_this<Engine> {
 public:
     /// Throws as Watchdog's constructor does.
     static std::shared_ptr<Engine> Start(const Options& options, Deliver deliver);
     Engine(const Options& options, Deliver deliver);
+
+    /// See Watchdog.
+    void Suspend();
+    void Resume();
+    /// Starts `thread`, unless the watchdog is suspended, and suspends it along with the crew from now on.
+    void Enlist(SideThread& thread);
+    void Discharge(SideThread& thread);
+    /// Closes the files of open hangs, as the process exits.
+    void EndHangs();
 
     /// Waits at most kShutdownWait for pending reports.
     void Stop();
 
     /// Throws std::logic_error in a forked child, and std::invalid_argument.
     Limits LimitsFor(Thresholds thresholds) const;
+    /// A slot for a thread that is not known.
+    std::shared_ptr<TaskSlot> AddAnonymousSlot(SlotSetup setup);
     /// A slot for the calling thread, which is made ready to be sampled. With `wait`, it returns once the
     /// monitor has opened the thread's files, after which the process may drop its privileges.
     std::shared_ptr<TaskSlot> AddSlot(SlotSetup setup, bool wait);
@@ -30,20 +50,19 @@ public:
 
 private:
     bool Inherited() const { return generation_ != ForkGeneration(); }
-    void Launched();
-    void RunMonitor(pid_t keeper);
-    void RunKeeper();
+    void RequireOwnProcess() const;
+    void StartCrew();
+    std::shared_ptr<TaskSlot> Register(SlotSetup setup, bool wait);
 
     const uint32_t generation_ = ForkGeneration();
     MonitorSetup setup_;
     Dispatcher dispatcher_;
-    OwnThread monitor_;
-    OwnThread writer_;
-    OwnThread delivery_;
-    OwnThread keeper_;
-    std::atomic<pid_t> deliveryTid_{0};
-    std::atomic<bool> launched_{false};
-    Bell launch_;
+    FileStash stash_;
+
+    std::mutex lifecycle_;  ///< Guards the rest. The crew never takes it.
+    std::shared_ptr<Crew> crew_;
+    std::vector<SideThread*> sideThreads_;
+    size_t suspensions_ = 0;
 };
 
 }  // namespace stackprinter::detail

@@ -1,5 +1,5 @@
 // A ping is a task that our thread opens and the executor's closes, in a slot of the thread that last
-// answered.
+// answered. Until one has, the slot is of no thread, and only a hang is reported.
 #include <unistd.h>
 
 #include <stdexcept>
@@ -18,10 +18,19 @@ public:
         : engine_(std::move(engine)), setup_(std::move(setup)), post_(std::move(post)), period_(period) {}
 
     void Run() {
-        do {
+        const auto answered = [&] { return !outstanding_; };
+        for (Nanos due = MonotonicNow(); Await(Nanos::max(), answered); due = Nanos::max()) {
+            if (!Await(std::min(due, MonotonicNow() + period_), [] { return false; })) {
+                return;
+            }
             RunUserCode([this] { Send(); });  // If post throws, the ping is dropped.
-        } while (Await(Nanos::max(), [&] { return !outstanding_; }) &&
-                 Await(MonotonicNow() + period_, [] { return false; }));
+        }
+    }
+
+    /// While it is set, Run returns. A ping that is out stays so.
+    void SetResting(bool resting) {
+        resting_ = resting;
+        bell_.Ring();
     }
 
     void Stop() {
@@ -48,15 +57,24 @@ private:
         std::atomic<bool> answered{false};
     };
 
-    // Returns false once the watch or the watchdog has ended.
+    // Returns false once the watch or the watchdog has ended, or it is to rest.
     template <class Done>
     bool Await(Nanos deadline, Done done) {
-        const auto ended = [&] { return stopped_ || engine_->Stopped(); };
+        const auto ended = [&] { return stopped_ || resting_ || engine_->Stopped(); };
         while (!bell_.WaitUntil(std::min(deadline, MonotonicNow() + kStopCheckPeriod), [&] {
             return ended() || done();
         }) && MonotonicNow() < deadline) {
         }
         return !ended();
+    }
+
+    // An executor may well be slow to start, so its first answer is no jank.
+    SlotSetup AnonymousSetup() const {
+        SlotSetup setup = setup_;
+        setup.limits.jank = setup.limits.hang;
+        setup.note =
+            "The executor had not answered before, so its thread is not known. It may be among the others.";
+        return setup;
     }
 
     void Send() {
@@ -65,6 +83,9 @@ private:
         {
             const std::lock_guard lock(mutex_);
             outstanding_ = true;
+            if (slot_ == nullptr && !stopped_) {
+                slot_ = engine_->AddAnonymousSlot(AnonymousSetup());
+            }
             token_ = slot_ != nullptr ? slot_->Begin("ping") : 0;
         }
         post_([ping] {
@@ -106,20 +127,37 @@ private:
     uint64_t token_ = 0;
     std::atomic<bool> outstanding_{false};
     std::atomic<bool> stopped_{false};
+    std::atomic<bool> resting_{false};
     Bell bell_;
 };
 
-class PingWatch final : public Watch {
+class PingWatch final : public Watch, private SideThread {
 public:
-    explicit PingWatch(const std::shared_ptr<Pinger>& pinger) : pinger_(pinger) {
-        thread_.Start("pi", DescriptorTable::kShared, [pinger] { pinger->Run(); });
+    PingWatch(std::shared_ptr<Engine> engine, std::shared_ptr<Pinger> pinger)
+        : engine_(std::move(engine)), pinger_(std::move(pinger)) {
+        engine_->Enlist(*this);
     }
     ~PingWatch() override {
+        engine_->Discharge(*this);
         pinger_->Stop();
         thread_.Join(MonotonicNow() + kShutdownWait);
     }
 
 private:
+    void Start() override {
+        pinger_->SetResting(false);
+        if (thread_.Join(Nanos(0))) {
+            thread_.Start({"pi", DescriptorTable::kShared, ThreadPlan::kUsualStack},
+                          [pinger = pinger_] { pinger->Run(); });
+        }
+    }
+
+    bool StandDown(Nanos deadline) override {
+        pinger_->SetResting(true);
+        return thread_.Join(deadline);
+    }
+
+    const std::shared_ptr<Engine> engine_;
     const std::shared_ptr<Pinger> pinger_;
     OwnThread thread_;
 };
@@ -129,7 +167,7 @@ private:
 std::unique_ptr<Watch> WatchByPing(const std::shared_ptr<Engine>& engine, std::string_view name,
                                    PostCallback post, std::chrono::microseconds period,
                                    Thresholds thresholds) {
-    SlotSetup setup{.name = String(name), .limits = engine->LimitsFor(thresholds)};
+    SlotSetup setup{.name = String(name), .limits = engine->LimitsFor(thresholds), .pinged = true};
     ValidateInterval(period, "period");
     if (!post) {
         throw std::invalid_argument("stackprinter: post must be a function");
@@ -137,7 +175,7 @@ std::unique_ptr<Watch> WatchByPing(const std::shared_ptr<Engine>& engine, std::s
     setup.note = Format("This stall is timed from a ping, and may have begun up to {} ms earlier.",
                         std::chrono::ceil<std::chrono::milliseconds>(period).count());
     return std::make_unique<PingWatch>(
-        std::make_shared<Pinger>(engine, std::move(setup), std::move(post), period));
+        engine, std::make_shared<Pinger>(engine, std::move(setup), std::move(post), period));
 }
 
 }  // namespace stackprinter::detail

@@ -4,7 +4,9 @@
 #include <stdexcept>
 
 #include "core/text.h"
+#include "os/profiler_shield.h"
 #include "recording/jit_names.h"
+#include "sampler/live_process.h"
 #include "sampler/signal_setup.h"
 
 namespace stackprinter::detail {
@@ -39,8 +41,10 @@ struct Session::Shared {
 };
 
 void Session::Shared::Sample(PauseSensor& pauses, Vector<Box<SampledThread>>& threads) {
+    ProfilerShield shield(options.signal);
     // A signal is safe only after two looks, so the second follows the first at once.
     for (Nanos period = kShortestInterval, rollCall = start; IsOpen(); period = interval) {
+        shield.Raise();
         const Nanos now = MonotonicNow();
         if (now - rollCall >= std::chrono::seconds(1)) {
             rollCall = now;
@@ -62,12 +66,14 @@ void Session::Shared::Run() try {
     unwinder.space.Survey();
     bell.WaitUntil(Nanos::max(), [&] { return start.load() != Nanos(0); });
     PauseSensor pauses(keeper);
-    const SamplingContext context{options, unwinder, pauses};
+    LiveProcess process(options);
+    const SamplingContext context{options, kSystemClock, process, unwinder, pauses};
     Vector<Box<SampledThread>> threads;
     for (const pid_t tid : tids) {
         builder.AddThread(tid, {}, ThreadRole::kSubject);
-        threads.push_back(MakeBox<SampledThread>(SampledTarget{{tid}, label, {}, kSessionStretch}, context,
-                                                 builder, start.load(), start.load(), interval));
+        threads.push_back(
+            MakeBox<SampledThread>(SampledTarget{{process.View(tid)}, label, {}, kSessionStretch}, context,
+                                   builder, start.load(), start.load(), interval));
     }
     Sample(pauses, threads);
     if (orphaned) {
@@ -120,10 +126,10 @@ Session::Session(std::span<const pid_t> tids, std::string_view name, std::chrono
     header.task = cut.View();
 
     InstallSampleHandler(options);
-    shared_->sampler.Start("se", DescriptorTable::kPrivate, [shared = shared_] { shared->Run(); });
+    shared_->sampler.Start({"se", DescriptorTable::kPrivate}, [shared = shared_] { shared->Run(); });
     try {
         // If ours are the process's last threads, exit() must run where the program's descriptors are.
-        shared_->keeper = keeper_.Start("sk", DescriptorTable::kShared,
+        shared_->keeper = keeper_.Start({"sk", DescriptorTable::kShared, ThreadPlan::kUsualStack},
                                         [shared = shared_] { shared->sampler.Join(Nanos::max()); });
     } catch (const std::exception&) {
         shared_->orphaned = true;

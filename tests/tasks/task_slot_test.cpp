@@ -95,7 +95,7 @@ TEST_CASE("a task keeps its own thresholds across an idle") {
     const uint64_t idle = slot->BeginIdle();
     slot->Begin("plain");
     CHECK(slot->ReadOpen()->limits.jank == 1h);
-    slot->EndWithin(idle);
+    slot->End(idle);
     CHECK(slot->ReadOpen()->limits.jank == 7s);
     slot->End(task);
     CHECK(slot->ShortestThreshold() == 7s);

@@ -1,0 +1,41 @@
+#include "monitor/idle_places.h"
+
+#include <algorithm>
+
+namespace stackprinter::detail {
+namespace {
+
+constexpr Nanos kLongestIdleLookPeriod = std::chrono::seconds(10);
+
+}  // namespace
+
+bool IdlePlaces::Has(uint64_t place) const {
+    return place != 0 && std::ranges::find(known_, place, &Known::place) != known_.end();
+}
+
+void IdlePlaces::Look(const TaskSlot& slot, const ProbeTarget& target, const SamplingContext& context,
+                      Nanos now) {
+    due_ = now + period_;
+    period_ = std::min(2 * period_, kLongestIdleLookPeriod);
+    ThreadView& view = *target.view;
+    const std::optional<Nanos> cpuTime = view.CpuTime();
+    const std::optional<BlockedCall> call = view.Call().call;
+    if (!call) {
+        return;
+    }
+    target.history->Add(view.Style(*call));
+    const auto same = [&](const Known& known) { return known.sp == call->sp && known.pc == call->pc; };
+    if (std::ranges::any_of(known_, same)) {
+        return;
+    }
+    const StackCopy copy = view.CopyStack(*call, context.unwinder.buffer.Data<char>());
+    if (slot.stretch.load(std::memory_order_acquire) != 0 || view.CpuTime() != cpuTime) {
+        return;
+    }
+    if (known_.size() == known_.capacity()) {
+        known_.erase(known_.begin());
+    }
+    known_.push_back({call->sp, call->pc, PlaceOf(context.unwinder.Unwind(copy))});
+}
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,53 @@
+#pragma once
+
+#include "delivery/dispatcher.h"
+#include "monitor/monitor.h"
+#include "os/file_stash.h"
+#include "os/own_thread.h"
+
+namespace stackprinter::detail {
+
+/// A watchdog's four threads, from its start or a resumption until its end or a suspension. One thread at a
+/// time may call its methods.
+///
+/// The keeper only sleeps, which makes it the monitor's witness to a stop. It ends last and holds everything
+/// that the others use, so one that is stuck in a callback or on a dead disk can be left behind.
+class Crew : public std::enable_shared_from_this<Crew> {
+public:
+    /// The three must live as long as `owner`.
+    Crew(std::shared_ptr<void> owner, MonitorSetup& setup, Dispatcher& dispatcher, FileStash& stash);
+
+    /// Throws std::system_error or std::bad_alloc, and then no thread is left.
+    void Start();
+    /// Ends the threads, and leaves the watches and the queued reports for the next crew.
+    /// The dispatcher must be held.
+    void StandDown();
+    /// Once the setup is closed: waits for the threads until `deadline`, and then leaves them to the keeper.
+    void Finish(Nanos deadline);
+    /// Once the setup is closed: waits until `deadline` for the last files.
+    void AwaitFiles(Nanos deadline);
+
+private:
+    /// Who joins the other three.
+    enum class Joiner : uint8_t { kUndecided, kCaller, kKeeper };
+
+    void RunKeeper();
+    void Decide(Joiner joiner);
+    bool JoinWorkers(Nanos deadline);
+
+    const std::shared_ptr<void> owner_;
+    MonitorSetup& setup_;
+    Dispatcher& dispatcher_;
+    FileStash& stash_;
+    LiveUnwinder unwinder_;
+    pid_t keeperTid_ = 0;
+    std::atomic<Joiner> joiner_{Joiner::kUndecided};
+    std::atomic<bool> written_{false};
+    Bell writerEnded_;
+    OwnThread monitor_;
+    OwnThread writer_;
+    OwnThread delivery_;
+    OwnThread keeper_;
+};
+
+}  // namespace stackprinter::detail
