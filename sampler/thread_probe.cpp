@@ -109,9 +109,10 @@ void ThreadProbe::Judge(const SignalEvidence& evidence) {
     whole.processHasRing = options_.signalling == Signalling::kRunningOnly &&
                            !target_.history->waitedInPoll && ran_ && View().ProcessHasRing();
     SignalVerdict verdict = gate_.Judge(whole);
-    // With that option the user has chosen stacks over EINTR. A tid of 0 is no thread.
-    if (verdict == SignalVerdict::kMaskUnknown && options_.signalling == Signalling::kInterruptIfNeeded &&
-        Tid() != 0) {
+    // With that option the user has chosen stacks over EINTR, where /proc says too little. 0 is no thread.
+    const bool unknown = verdict == SignalVerdict::kMaskUnknown ||
+                         (verdict == SignalVerdict::kNotYet && !blockedProblem_.empty());
+    if (unknown && options_.signalling == Signalling::kInterruptIfNeeded && Tid() != 0) {
         verdict = SignalVerdict::kSafe;
     }
     maySignal_ = verdict == SignalVerdict::kSafe;

@@ -22,19 +22,6 @@ constexpr size_t kMaxThreads = 2048;
 constexpr size_t kMaxNotes = 32;
 constexpr size_t kMaxSockets = 8;
 
-template <class T>
-std::optional<uint32_t> Intern(Vector<T>& items, const T& item, size_t limit) {
-    const auto found = std::find(items.rbegin(), items.rend(), item);
-    if (found != items.rend()) {
-        return static_cast<uint32_t>(items.rend() - found - 1);
-    }
-    if (items.size() == limit) {
-        return std::nullopt;
-    }
-    items.push_back(item);
-    return static_cast<uint32_t>(items.size() - 1);
-}
-
 void StampIdentity(ReportData& report) {
     report.pid = getpid();
     report.executable = ReadLink("/proc/thread-self/exe");
@@ -63,7 +50,7 @@ uint32_t ReportBuilder::ModuleNumber(const CodeModule* module) {
     }
     uint32_t& number = moduleBySerial_[module->serial];
     if (number == 0) {
-        number = *Intern(report_.modules, module->module, SIZE_MAX) + 1;
+        number = modules_.AddTo(report_.modules, module->module, module->module) + 1;
     }
     return number;
 }
@@ -95,11 +82,11 @@ void ReportBuilder::SetStack(Sample& sample, const WalkedStack& stack, bool sett
 }
 
 std::optional<uint32_t> ReportBuilder::AddTask(std::string_view name) {
-    return name.empty() ? std::nullopt : Intern(report_.taskNames, String(name), kMaxLabels);
+    return name.empty() ? std::nullopt : taskNames_.AddTo(report_.taskNames, String(name), kMaxLabels);
 }
 
 std::optional<uint32_t> ReportBuilder::AddWait(const Wait& wait) {
-    return wait == Wait{} ? std::nullopt : Intern(report_.waits, wait, kMaxLabels);
+    return wait == Wait{} ? std::nullopt : waits_.AddTo(report_.waits, wait, kMaxLabels);
 }
 
 void ReportBuilder::AddSample(const Sample& sample) {
@@ -164,7 +151,7 @@ ThreadInfo* ReportBuilder::AddThread(pid_t tid, std::string_view name, ThreadRol
 }
 
 void ReportBuilder::Note(std::string_view note) {
-    Intern(report_.notes, String(note), kMaxNotes);
+    notes_.AddTo(report_.notes, String(note), kMaxNotes);
 }
 
 void ReportBuilder::CountLost(std::string_view why) {

@@ -2,6 +2,7 @@
 
 #include <span>
 
+#include "core/interner.h"
 #include "core/report_data.h"
 #include "core/stack_table.h"
 #include "sampler/unwinder.h"
@@ -55,6 +56,10 @@ private:
     void BuildStacks(ReportData& report) const;
 
     ReportData report_;
+    Interner<Module> modules_;
+    Interner<String> taskNames_;
+    Interner<Wait> waits_;
+    Interner<String> notes_;
     std::optional<StackTable> table_;
     Vector<NodeFrame> nodeFrames_;
     Map<uint32_t, uint32_t> moduleBySerial_;

@@ -273,7 +273,13 @@ TEST_CASE("a sandbox that refuses a system call leaves the best report possible,
                   report = ReportOf([] { Spin(120ms), Doze(); });
               }).Join();
               MUST(report->Duration() + DataOf(*report).paused >= 239ms);
-              MUST(call == SYS_timer_create ? Explains(*report, "not permitted") : MsIn(*report, "Spin") > 0);
+              if (call == SYS_pread64) {
+                  MUST(MsIn(*report, "Spin") == 0 &&
+                       Explains(*report, "does not show the thread's signal mask"));
+              } else {
+                  MUST(call == SYS_timer_create ? Explains(*report, "not permitted")
+                                                : MsIn(*report, "Spin") > 0);
+              }
               MUST(call == SYS_pread64 ? Explains(*report, "syscall cannot be read")
                                        : MsIn(*report, "Doze") > 0);
           }) == 0);
