@@ -27,6 +27,13 @@ void ValidateStacks(const ReportData& report) {
         RequireValid(InRange(frame.module, report.modules.size()),
                      "a frame names a module that is not there");
     }
+    for (const uint32_t site : report.posting.sites) {
+        RequireValid(site < report.frames.size(), "a posting site names a frame that is not there");
+    }
+    for (const RecentTask& task : report.recentTasks) {
+        RequireValid(Index(task.stack) <= report.nodes.size(),
+                     "an earlier task names a stack that is not there");
+    }
     Vector<uint16_t> depths{0};
     for (const StackNode& node : report.nodes) {
         RequireValid(Index(node.parent) < depths.size(), "a stack node comes before its parent");

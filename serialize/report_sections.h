@@ -3,8 +3,8 @@
 // What is released here is frozen, so never add a field to a serialize function or to a section. New data is
 // a new section at the end of ForEachSection, under the next tag:
 //
-//   section(13, report.backlogTasks, report.pressure);         // New fields of the report.
-//   section(14, Column{report.waits, &Wait::holderPid},        // New fields of a table's rows.
+//   section(90, report.colour, report.weight);                 // New fields of the report.
+//   section(91, Column{report.waits, &Wait::holderPid},        // New fields of a table's rows.
 //           Column{report.waits, &Wait::holderName});
 //
 // A new struct needs a serialize function, a new enum a line in core/known_values.h, and a new index a check
@@ -77,6 +77,11 @@ void ForEachSection(Data& report, Visit section) {
     section(10, report.annotations);
     section(11, report.lostSamples, report.suppressedBefore, report.failedBefore);
     section(12, report.notes);
+    section(13, report.backlogTasks, report.posting.sites, report.posting.queued);
+    section(14, report.busyness.span, report.busyness.inTasks,
+            Column{report.recentTasks, &RecentTask::stack});
+    section(15, report.load.span, report.load.cpuPressure, report.load.ioPressure, report.load.memoryPressure,
+            report.load.throttled, report.load.throttledBy);
 }
 
 }  // namespace stackprinter::detail

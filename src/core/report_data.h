@@ -107,8 +107,39 @@ struct RecentTask {
     String name;
     Nanos startedBefore{};  ///< How long before the stall's start it began.
     Nanos duration{};
+    StackId stack = kNoStack;  ///< Where most of its sampled time was, if it ran long enough to be sampled.
 
     bool operator==(const RecentTask&) const = default;
+};
+
+/// How much of the last seconds before the stall the thread spent in tasks.
+struct Busyness {
+    Nanos span{};  ///< 0 if it is not known.
+    Nanos inTasks{};
+
+    bool operator==(const Busyness&) const = default;
+};
+
+/// Where the stalled task, or a backlog's longest, came from.
+struct Posting {
+    Vector<uint32_t> sites;       ///< Indices into `frames`: the call that posted it, then those behind that.
+    std::optional<Nanos> queued;  ///< From its posting to its start.
+
+    bool operator==(const Posting&) const = default;
+};
+
+/// What the machine was short of. None where the kernel would not say.
+struct MachineLoad {
+    Nanos span{};  ///< The part of the stall that the figures are of; 0 if there are none.
+    /// For how long some task of the machine waited for each, from /proc/pressure.
+    std::optional<Nanos> cpuPressure;
+    std::optional<Nanos> ioPressure;
+    std::optional<Nanos> memoryPressure;
+    /// For how long a cgroup's CPU quota held the process back, summed over its CPUs, and that cgroup's path.
+    std::optional<Nanos> throttled;
+    String throttledBy;
+
+    bool operator==(const MachineLoad&) const = default;
 };
 
 using Annotations = Vector<std::pair<String, String>>;
@@ -137,9 +168,16 @@ struct ReportData {
     Vector<Sample> samples;    ///< Oldest first within each thread.
     Vector<int32_t> deadlock;  ///< A cycle: each waits for the next, and the last for the first.
 
+    /// From 2 up, the stall is a backlog: this many tasks with no look at new input between them. `task` is
+    /// then the longest.
+    uint64_t backlogTasks = 0;
+    Posting posting;
+    Busyness busyness;
+    MachineLoad load;
+
     Counters counters;
     Vector<PerfCounter> perfCounters;
-    Vector<RecentTask> recentTasks;  ///< Oldest first.
+    Vector<RecentTask> recentTasks;  ///< The heaviest of the last seconds, oldest first.
     Annotations annotations;         ///< Sorted by key.
 
     uint64_t lostSamples = 0;
