@@ -19,6 +19,22 @@ bool IsPlausible(Nanos time) {
     return time >= Nanos(0) && time <= kLongestTime;
 }
 
+void ValidateTimes(const ReportData& report) {
+    const MachineLoad& load = report.load;
+    bool plausible = std::ranges::all_of(report.processes, IsPlausible, &AwaitedProcess::awaited);
+    for (const std::optional<Nanos> time : {report.posting.queued,
+                                            {report.busyness.span},
+                                            {report.busyness.inTasks},
+                                            {load.span},
+                                            load.cpuPressure,
+                                            load.ioPressure,
+                                            load.memoryPressure,
+                                            load.throttled}) {
+        plausible = plausible && IsPlausible(time.value_or(Nanos(0)));
+    }
+    RequireValid(plausible, "one of its times is negative, or over ten years");
+}
+
 void ValidateStacks(const ReportData& report) {
     for (const Module& module : report.modules) {
         RequireValid(module);
@@ -113,6 +129,7 @@ ReportData DecodeVersion2(std::string_view payload) {
 void ValidateReport(const ReportData& report) {
     RequireValid(IsPlausible(report.duration) && IsPlausible(report.paused), "it lasts more than ten years");
     RequireValid(report.start >= Nanos(0) && report.start <= kLatestStart, "its start time is out of range");
+    ValidateTimes(report);
     ValidateStacks(report);
     ValidateSamples(report);
 }

@@ -58,6 +58,12 @@ void serialize(Archive& archive, RecentTask& task) {
     archive(task.name, task.startedBefore, task.duration);
 }
 
+template <class Archive>
+void serialize(Archive& archive, AwaitedProcess& process) {
+    archive(process.pid, process.name, process.waiter, process.tie, process.likely, process.awaited,
+            process.state, process.stopped, process.wchan);
+}
+
 /// A payload of version 1 is the fields of the sections up to this one, with no tags or lengths.
 inline constexpr uint64_t kLastTagOfVersion1 = 12;
 
@@ -82,6 +88,8 @@ void ForEachSection(Data& report, Visit section) {
             Column{report.recentTasks, &RecentTask::stack});
     section(15, report.load.span, report.load.cpuPressure, report.load.ioPressure, report.load.memoryPressure,
             report.load.throttled, report.load.throttledBy);
+    section(16, Column{report.waits, &Wait::held}, Column{report.threads, &ThreadInfo::likelyWaitsFor},
+            report.processes);
 }
 
 }  // namespace stackprinter::detail

@@ -2,9 +2,11 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "analysis/function_names.h"
+#include "analysis/ownership.h"
 #include "analysis/runtime_frames.h"
 
 namespace stackprinter::detail {
@@ -52,13 +54,17 @@ NamedReport::NamedReport(const ReportData& report, Symbolizer& symbolizer, const
             function.label = LabelOf(function, frame);
             const std::string_view header = RuntimeHeaderOf(symbol);
             std::string key = function.label;
-            if (!header.empty() && key.find("::") == std::string::npos) {
-                key.append(1, '\0').append(header);
+            const bool librarySource = IsLibrarySource(symbol.file);
+            // A bare name such as "operator()" may be the program's in one place and a library's in another.
+            if (symbol.inlined && (librarySource || !header.empty()) && key.find("::") == std::string::npos) {
+                key.append(1, '\0').append(BaseName(symbol.file));
             }
             const auto [entry, added] =
                 known.try_emplace({module, std::move(key)}, static_cast<uint32_t>(functions.size()));
             if (added) {
                 MarkRuntime(function, header);
+                function.library =
+                    librarySource || (module != nullptr && IsLibraryModule(module->path, data.executable));
                 function.hidden = hide && hide(function);
                 functions.push_back(std::move(function));
             }
@@ -70,6 +76,20 @@ NamedReport::NamedReport(const ReportData& report, Symbolizer& symbolizer, const
 
 std::span<const NamedFrame> NamedReport::Expand(uint32_t frame) const {
     return std::span(frames).subspan(firstFrames_[frame], firstFrames_[frame + 1] - firstFrames_[frame]);
+}
+
+const NamedFrame& NamedReport::SiteOf(uint32_t frame) const {
+    const std::span<const NamedFrame> calls = Expand(frame);
+    const auto own = std::ranges::find_if(
+        calls, [this](const NamedFrame& call) { return FunctionOf(call).Own() && !FunctionOf(call).hidden; });
+    return own != calls.end() ? *own : calls.back();
+}
+
+const NamedFrame* NamedReport::PlaceIn(StackId stack) const {
+    const std::vector<uint32_t> calls = Stack(stack);
+    const auto own =
+        std::ranges::find_if(calls, [this](uint32_t call) { return FunctionOf(frames[call]).Own(); });
+    return calls.empty() ? nullptr : &frames[own != calls.end() ? *own : calls.front()];
 }
 
 std::vector<uint32_t> NamedReport::Stack(StackId stack) const {

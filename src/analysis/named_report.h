@@ -24,6 +24,10 @@ struct NamedFunction {
     bool runtime = false;  ///< Of the C or C++ library, or ours: never to blame for a stall.
     bool glue = false;     ///< Runtime code that only passes a call on. The `report` format skips it.
     bool hidden = false;   ///< The user asked to give its time to its caller.
+    bool library = false;  ///< Its module or its source is not the program's; see ownership.h.
+
+    /// Whether it is the program's own, and so can be blamed.
+    bool Own() const { return !runtime && !library; }
 };
 
 /// One function at one address. A Frame with inlined calls becomes several.
@@ -48,6 +52,10 @@ struct NamedReport {
     /// A stack as indices into `frames`, innermost first, without hidden functions. If all of them are
     /// hidden the outermost stays, so only kNoStack gives none.
     std::vector<uint32_t> Stack(StackId stack) const;
+    /// The call that a posting site stands for: past what libraries inlined there, the program's own.
+    const NamedFrame& SiteOf(uint32_t frame) const;
+    /// The innermost function of the program's own in a stack, or else the innermost. Null for kNoStack.
+    const NamedFrame* PlaceIn(StackId stack) const;
     const NamedFunction& FunctionOf(const NamedFrame& frame) const { return functions[frame.function]; }
 
     const ReportData& data;

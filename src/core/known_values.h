@@ -30,6 +30,12 @@ constexpr KnownValues<StackEnd> KnownValuesOf(StackEnd /*type*/) {
 constexpr KnownValues<ThreadRole> KnownValuesOf(ThreadRole /*type*/) {
     return {.last = ThreadRole::kBystander, .fallback = ThreadRole::kBystander};
 }
+constexpr KnownValues<Held> KnownValuesOf(Held /*type*/) {
+    return {.last = Held::kThread, .fallback = Held::kOtherLock};
+}
+constexpr KnownValues<ProcessTie> KnownValuesOf(ProcessTie /*type*/) {
+    return {.last = ProcessTie::kSocket, .fallback = ProcessTie::kOther};
+}
 
 inline constexpr const char* kUnknownValuesNote =
     "A newer stackprinter wrote this report. A kind, outcome, state, role or stack end that this version "

@@ -38,12 +38,22 @@ struct StackNode {
     bool operator==(const StackNode&) const = default;
 };
 
+/// What a thread that is recorded as the owner of a wait has.
+enum class Held : uint8_t {
+    kMutex,
+    kOtherLock,
+    kReadWriteLock,  ///< For writing. Readers are not recorded.
+    kStream,         ///< The lock of a stdio stream.
+    kThread,         ///< Nothing: the wait is for the owner itself to end.
+};
+
 /// What a blocked sample waited for. Unknown parts are empty or 0.
 struct Wait {
-    String syscall;     ///< Such as "futex".
-    String wchan;       ///< The kernel function that it slept in.
-    String target;      ///< The path or socket behind its descriptor.
-    int32_t owner = 0;  ///< The thread that held the mutex.
+    String syscall;            ///< Such as "futex".
+    String wchan;              ///< The kernel function that it slept in.
+    String target;             ///< The path or socket behind its descriptor.
+    int32_t owner = 0;         ///< The thread that the lock or the join records as holding it up.
+    Held held = Held::kMutex;  ///< Of no meaning without an owner.
 
     auto operator<=>(const Wait&) const = default;
 };
@@ -67,7 +77,7 @@ struct Sample {
 enum class ThreadRole : uint8_t {
     kSubject,    ///< The stalled thread, or one that a session chose. Its weights add up to the duration.
     kLockOwner,  ///< In the chain of owners. Sampled while the stalled thread waited for it.
-    kBusy,       ///< A watched thread in a task. Sampled while the stalled one waited with no known owner.
+    kBusy,       ///< One that was active, and was sampled, during a wait with no recorded owner.
     kBystander,  ///< Any other thread during a hang: one sample, of no weight.
 };
 
@@ -75,9 +85,36 @@ struct ThreadInfo {
     int32_t tid = 0;
     String name;
     ThreadRole role = ThreadRole::kSubject;
-    int32_t waitsFor = 0;  ///< The owner of the mutex that it last waited for, or 0.
+    int32_t waitsFor = 0;  ///< The last recorded owner of a wait of its, or 0.
+    /// A guess, from what the other threads did meanwhile, at the one behind its waits with no owner; or 0.
+    int32_t likelyWaitsFor = 0;
 
     bool operator==(const ThreadInfo&) const = default;
+};
+
+/// How another process is tied to a wait.
+enum class ProcessTie : uint8_t {
+    kOther,
+    kChild,     ///< The wait is for a child to end.
+    kFileLock,  ///< It holds the lock.
+    kPipe,      ///< It has the pipe's other end.
+    kSocket,    ///< It has the Unix socket's other end.
+};
+
+/// Another process that a thread waited for, as far as /proc tells.
+struct AwaitedProcess {
+    int32_t pid = 0;
+    String name;
+    int32_t waiter = 0;  ///< The tid of a thread of the report, or the pid of an earlier process in the list.
+    ProcessTie tie = ProcessTie::kOther;
+    bool likely = false;  ///< The wait could also have been for something else.
+    Nanos awaited{};      ///< For how long the wait was seen.
+    /// What it was doing at most of the looks. `stopped` is by a signal or a debugger.
+    StallCause state = StallCause::kOther;
+    bool stopped = false;
+    String wchan;
+
+    bool operator==(const AwaitedProcess&) const = default;
 };
 
 /// The kernel's counts for the stalled thread, from the first look at it. None where it would not say.
@@ -167,6 +204,7 @@ struct ReportData {
     Vector<Wait> waits;
     Vector<Sample> samples;    ///< Oldest first within each thread.
     Vector<int32_t> deadlock;  ///< A cycle: each waits for the next, and the last for the first.
+    Vector<AwaitedProcess> processes;
 
     /// From 2 up, the stall is a backlog: this many tasks with no look at new input between them. `task` is
     /// then the longest.

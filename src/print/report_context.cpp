@@ -1,6 +1,7 @@
 // The foot of a report: counters, what came before, and what was lost.
 #include <fmt/format.h>
 
+#include "analysis/function_names.h"
 #include "print/report_page.h"
 #include "print/time_text.h"
 
@@ -55,12 +56,61 @@ void ReportPage::WriteCounters() {
     }
 }
 
+/// The function, with its line if that is known.
+std::string ReportPage::CallText(const NamedFrame& frame) const {
+    std::string text = ShortName(report_.FunctionOf(frame).label);
+    AddToList(text, PlaceOf(&frame, false), " at ");
+    return text;
+}
+
+void ReportPage::WritePostingLines() {
+    const Posting& posting = data_.posting;
+    std::string first = posting.sites.empty() ? "" : "by " + CallText(report_.SiteOf(posting.sites.front()));
+    AddToList(first, posting.queued ? "queued for " + RoundTime(*posting.queued) : "");
+    if (!first.empty()) {
+        page_.Add("  posted: ").Line(first);
+    }
+    for (size_t index = 1; index < posting.sites.size(); ++index) {
+        page_.Add("          in a task posted by ").Line(CallText(report_.SiteOf(posting.sites[index])));
+    }
+}
+
+void ReportPage::WriteLoad() {
+    const MachineLoad& load = data_.load;
+    if (load.span == Nanos(0) ||
+        !(load.cpuPressure || load.ioPressure || load.memoryPressure || load.throttled)) {
+        return;
+    }
+    page_.Heading(fmt::format("The machine, over {} of the stall", RoundTime(load.span)));
+    for (const auto& [name, time] :
+         {std::pair{"CPU pressure", load.cpuPressure}, std::pair{"I/O pressure", load.ioPressure},
+          std::pair{"memory pressure", load.memoryPressure}}) {
+        if (time) {
+            page_.Line(fmt::format("  {:<17} {}", name, Percent(std::min(*time, load.span), load.span)));
+        }
+    }
+    if (load.throttled) {
+        std::string text =
+            *load.throttled > Nanos(0) ? "throttled for " + RoundTime(*load.throttled) : "not reached";
+        AddToList(text, *load.throttled > Nanos(0) ? load.throttledBy : String(), " by cgroup ");
+        page_.Line(fmt::format("  {:<17} {}", "CPU quota", text));
+    }
+}
+
 void ReportPage::WriteContext() {
-    if (!data_.recentTasks.empty()) {
-        page_.Heading("Tasks before it, oldest first");
+    const Busyness& busyness = data_.busyness;
+    if (!data_.recentTasks.empty() || busyness.span > Nanos(0)) {
+        page_.Heading("Tasks before it: the heaviest, oldest first");
+    }
+    if (busyness.span > Nanos(0)) {
+        page_.Line(fmt::format("  The thread was busy for {} of the {} before.",
+                               Percent(busyness.inTasks, busyness.span), RoundTime(busyness.span)));
     }
     for (const RecentTask& task : data_.recentTasks) {
         page_.Add(fmt::format("{:>12}  {}", RoundTime(task.duration), std::string_view(task.name)));
+        if (const NamedFrame* place = report_.PlaceIn(task.stack)) {
+            page_.Add(", in " + CallText(*place));
+        }
         page_.Line(fmt::format("  began {} earlier", RoundTime(task.startedBefore)), Style::kFaint);
     }
     if (!data_.annotations.empty()) {

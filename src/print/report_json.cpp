@@ -54,15 +54,28 @@ void WriteFrame(JsonWriter& json, const NamedReport& report, const NamedFrame& f
     json.Key("inlined").Bool(frame.inlined).Close('}');
 }
 
+void WriteStack(JsonWriter& json, const NamedReport& report, StackId stack) {
+    json.Open('[');
+    for (const uint32_t frame : report.Stack(stack)) {
+        WriteFrame(json, report, report.frames[frame]);
+    }
+    json.Close(']');
+}
+
+void WriteTime(JsonWriter& json, std::string_view key, std::optional<Nanos> time) {
+    time ? json.Key(key).Millis(*time) : json.Key(key).Null();
+}
+
+void WriteTid(JsonWriter& json, std::string_view key, int32_t tid) {
+    tid != 0 ? json.Key(key).Integer(tid) : json.Key(key).Null();
+}
+
 void WriteSum(JsonWriter& json, const NamedReport& report, const Sample& sum) {
     json.Open('{').Key("tid").Integer(sum.tid).Key("count").Count(sum.count).Key("ms").Millis(sum.weight);
     json.Key("state").Text(ToString(sum.state));
     if (sum.stack != kNoStack) {
-        json.Key("end").Text(ToString(sum.end)).Key("frames").Open('[');
-        for (const uint32_t frame : report.Stack(sum.stack)) {
-            WriteFrame(json, report, report.frames[frame]);
-        }
-        json.Close(']');
+        json.Key("end").Text(ToString(sum.end)).Key("frames");
+        WriteStack(json, report, sum.stack);
     }
     json.Key("task");
     sum.task ? json.Text(report.data.taskNames[*sum.task]) : json.Null();
@@ -70,8 +83,9 @@ void WriteSum(JsonWriter& json, const NamedReport& report, const Sample& sum) {
     if (sum.wait) {
         const Wait& wait = report.data.waits[*sum.wait];
         json.Open('{').Key("syscall").TextOrNull(wait.syscall).Key("wchan").TextOrNull(wait.wchan);
-        json.Key("target").TextOrNull(wait.target).Key("owner");
-        (wait.owner != 0 ? json.Integer(wait.owner) : json.Null()).Close('}');
+        json.Key("target").TextOrNull(wait.target);
+        WriteTid(json, "owner", wait.owner);
+        json.Key("held").TextOrNull(wait.owner != 0 ? HeldName(wait.held) : "").Close('}');
     } else {
         json.Null();
     }
@@ -120,8 +134,10 @@ void WriteThreadsAndModules(JsonWriter& json, const ReportData& data) {
     json.Close(']').Key("threads").Open('[');
     for (const ThreadInfo& thread : data.threads) {
         json.Open('{').Key("tid").Integer(thread.tid).Key("name").Text(thread.name);
-        json.Key("role").Text(RoleName(thread.role)).Key("waits_for");
-        (thread.waitsFor != 0 ? json.Integer(thread.waitsFor) : json.Null()).Close('}');
+        json.Key("role").Text(RoleName(thread.role));
+        WriteTid(json, "waits_for", thread.waitsFor);
+        WriteTid(json, "likely_waits_for", thread.likelyWaitsFor);
+        json.Close('}');
     }
     json.Close(']').Key("modules").Open('[');
     for (const Module& module : data.modules) {
@@ -134,15 +150,12 @@ void WriteThreadsAndModules(JsonWriter& json, const ReportData& data) {
 
 void WriteCounters(JsonWriter& json, const ReportData& data) {
     const Counters& counters = data.counters;
-    const auto time = [&json](std::string_view key, std::optional<Nanos> value) {
-        value ? json.Key(key).Millis(*value) : json.Key(key).Null();
-    };
     const auto count = [&json](std::string_view key, std::optional<uint64_t> value) {
         value ? json.Key(key).Count(*value) : json.Key(key).Null();
     };
     json.Key("counters").Open('{');
-    time("cpu_ms", counters.cpuTime);
-    time("run_queue_ms", counters.runQueueWait);
+    WriteTime(json, "cpu_ms", counters.cpuTime);
+    WriteTime(json, "run_queue_ms", counters.runQueueWait);
     count("voluntary_switches", counters.voluntarySwitches);
     count("involuntary_switches", counters.involuntarySwitches);
     count("minor_faults", counters.minorFaults);
@@ -163,7 +176,59 @@ void WriteCounters(JsonWriter& json, const ReportData& data) {
     json.Close(']');
 }
 
-void WriteContext(JsonWriter& json, const ReportData& data) {
+void WriteProcesses(JsonWriter& json, const ReportData& data) {
+    json.Key("awaited_processes").Open('[');
+    for (const AwaitedProcess& process : data.processes) {
+        json.Open('{').Key("pid").Integer(process.pid).Key("name").Text(process.name);
+        json.Key("waiter").Integer(process.waiter).Key("tie").Text(TieName(process.tie));
+        json.Key("likely").Bool(process.likely).Key("awaited_ms").Millis(process.awaited);
+        json.Key("state").Text(ToString(process.state)).Key("stopped").Bool(process.stopped);
+        json.Key("wchan").TextOrNull(process.wchan).Close('}');
+    }
+    json.Close(']');
+}
+
+void WritePosting(JsonWriter& json, const NamedReport& report) {
+    const Posting& posting = report.data.posting;
+    json.Key("backlog_tasks").CountOrNull(report.data.backlogTasks);
+    WriteTime(json, "queued_ms", posting.queued);
+    json.Key("posted_from").Open('[');
+    for (const uint32_t site : posting.sites) {
+        const NamedFrame& call = report.SiteOf(site);
+        json.Open('{').Key("function").Text(report.FunctionOf(call).label);
+        json.Key("file").TextOrNull(call.file).Key("line").CountOrNull(call.line).Key("frames").Open('[');
+        for (const NamedFrame& frame : report.Expand(site)) {
+            WriteFrame(json, report, frame);
+        }
+        json.Close(']').Close('}');
+    }
+    json.Close(']');
+}
+
+void WriteLoad(JsonWriter& json, const ReportData& data) {
+    json.Key("busyness");
+    if (data.busyness.span > Nanos(0)) {
+        json.Open('{').Key("span_ms").Millis(data.busyness.span);
+        json.Key("in_tasks_ms").Millis(data.busyness.inTasks).Close('}');
+    } else {
+        json.Null();
+    }
+    const MachineLoad& load = data.load;
+    json.Key("machine_load");
+    if (load.span > Nanos(0)) {
+        json.Open('{').Key("span_ms").Millis(load.span);
+        WriteTime(json, "cpu_pressure_ms", load.cpuPressure);
+        WriteTime(json, "io_pressure_ms", load.ioPressure);
+        WriteTime(json, "memory_pressure_ms", load.memoryPressure);
+        WriteTime(json, "throttled_ms", load.throttled);
+        json.Key("throttled_by").TextOrNull(load.throttledBy).Close('}');
+    } else {
+        json.Null();
+    }
+}
+
+void WriteContext(JsonWriter& json, const NamedReport& report) {
+    const ReportData& data = report.data;
     json.Key("threshold_ms").Millis(data.threshold).Key("paused_ms").Millis(data.paused);
     json.Key("cause_ms").Open('{');
     const auto times = TimeByCause(data);
@@ -173,7 +238,11 @@ void WriteContext(JsonWriter& json, const ReportData& data) {
     json.Close('}').Key("recent_tasks").Open('[');
     for (const RecentTask& task : data.recentTasks) {
         json.Open('{').Key("name").Text(task.name).Key("started_before_ms").Millis(task.startedBefore);
-        json.Key("duration_ms").Millis(task.duration).Close('}');
+        json.Key("duration_ms").Millis(task.duration);
+        const NamedFrame* place = report.PlaceIn(task.stack);
+        json.Key("place").TextOrNull(place != nullptr ? report.FunctionOf(*place).label : "");
+        WriteStack(json.Key("frames"), report, task.stack);
+        json.Close('}');
     }
     json.Close(']').Key("suppressed_before").Count(data.suppressedBefore);
     json.Key("failed_before").Count(data.failedBefore).Key("notes").Open('[');
@@ -188,6 +257,16 @@ void WriteContext(JsonWriter& json, const ReportData& data) {
 const char* RoleName(ThreadRole role) {
     constexpr std::array kNames{"subject", "lock_owner", "busy", "bystander"};
     return kNames.at(static_cast<size_t>(role));
+}
+
+const char* HeldName(Held held) {
+    constexpr std::array kNames{"mutex", "lock", "rwlock", "stream", "thread"};
+    return kNames.at(static_cast<size_t>(held));
+}
+
+const char* TieName(ProcessTie tie) {
+    constexpr std::array kNames{"other", "child", "file_lock", "pipe", "socket"};
+    return kNames.at(static_cast<size_t>(tie));
 }
 
 std::string ReportJson(const NamedReport& report) {
@@ -215,7 +294,10 @@ std::string ReportJson(const NamedReport& report) {
     WriteSamples(json, report);
     WriteThreadsAndModules(json, data);
     WriteCounters(json, data);
-    WriteContext(json, data);
+    WriteContext(json, report);
+    WriteProcesses(json, data);
+    WritePosting(json, report);
+    WriteLoad(json, data);
     return json.Close('}').Take();
 }
 

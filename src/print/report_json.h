@@ -11,5 +11,7 @@ std::string ReportJson(const NamedReport& report);
 
 /// The word that JSON uses, such as "lock_owner".
 const char* RoleName(ThreadRole role);
+const char* HeldName(Held held);
+const char* TieName(ProcessTie tie);
 
 }  // namespace stackprinter::detail

@@ -43,6 +43,9 @@ private:
     std::string ThreadName(int32_t tid) const;
     std::string WaitText(const Wait& wait) const;
 
+    std::string CallText(const NamedFrame& frame) const;
+    void WritePostingLines();
+    void WriteLoad();
     void WriteCounters();
     void WriteContext();
     void WriteNotes();

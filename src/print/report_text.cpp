@@ -99,6 +99,7 @@ std::string ReportPage::Write() {
     WriteSampledThreads();
     WriteBystanders();
     WriteCounters();
+    WriteLoad();
     WriteContext();
     WriteNotes();
     return page_.Take();
@@ -115,8 +116,12 @@ void ReportPage::WriteHeadline(const FunctionTree& tree) {
         const bool ongoing = data_.outcome == StallOutcome::kOngoing;
         const char* ending = data_.kind == StallKind::kHang ? ", then recovered" : "";
         page_.Add(ToString(data_.kind), Style::kAlarm);
-        page_.Add(fmt::format(": task \"{}\" {}stalled thread {} for {}{}", task, ongoing ? "has " : "",
-                              thread, duration, ongoing ? " so far, and is ongoing" : ending),
+        const std::string what =
+            data_.backlogTasks > 1
+                ? fmt::format("a backlog of {} tasks, the longest \"{}\",", data_.backlogTasks, task)
+                : fmt::format("task \"{}\"", task);
+        page_.Add(fmt::format(": {} {}stalled thread {} for {}{}", what, ongoing ? "has " : "", thread,
+                              duration, ongoing ? " so far, and is ongoing" : ending),
                   Style::kStrong);
         page_.Line(data_.threshold > Nanos(0) ? fmt::format(" (threshold {})", RoundTime(data_.threshold))
                                               : "");
@@ -126,7 +131,9 @@ void ReportPage::WriteHeadline(const FunctionTree& tree) {
     const Culprit culprit = FindCulprit(report_);
     page_.Add("  where:  ");
     if (culprit.path.empty()) {
-        page_.Line("unknown: no stack was sampled");
+        page_.Line(data_.Stalled().tid == 0
+                       ? "unknown: the thread has never answered, so it could not be sampled"
+                       : "unknown: no stack was sampled");
     } else {
         const NamedFrame* frame = culprit.path.back();
         page_.Add(ShortName(report_.FunctionOf(*frame).label), Style::kStrong);
@@ -140,6 +147,7 @@ void ReportPage::WriteHeadline(const FunctionTree& tree) {
         page_.Add("  path:   ").Line(BriefPath(tree));
     }
     WriteOwnerLine();
+    WritePostingLines();
     page_.Line(fmt::format("  when:   {}, in {} (pid {}) on {}", IsoTime(data_.start),
                            std::string_view(data_.executable), data_.pid, std::string_view(data_.host)));
     page_.Line(fmt::format("  report: {:016x}, fingerprint {}", data_.id, culprit.fingerprint));

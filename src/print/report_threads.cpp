@@ -9,6 +9,9 @@ namespace stackprinter::detail {
 
 std::string ReportPage::ThreadName(int32_t tid) const {
     const auto found = threads_.find(tid);
+    if (tid == 0 && found != threads_.end()) {
+        return fmt::format("\"{}\" (not identified)", std::string_view(found->second->name));
+    }
     return found == threads_.end() ? fmt::format("{}", tid)
                                    : fmt::format("\"{}\" ({})", std::string_view(found->second->name), tid);
 }

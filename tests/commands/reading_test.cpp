@@ -85,7 +85,7 @@ TEST_CASE("hostile names are one line of ASCII in JSON and read back") {
 }
 
 TEST_CASE("a JSON line reads back as the same report") {
-    std::vector<SampleReport> reports{SampleJank(), SampleDeadlock()};
+    std::vector<SampleReport> reports{SampleJank(), SampleDeadlock(), SampleBacklog()};
     reports[0].data.perfCounters = {{"cycles", 9, true, true}};
     reports[0].data.notes = {"A note."};
     reports[0].data.paused = 5s;

@@ -143,6 +143,28 @@ TEST_CASE("waits and counters and context and losses are all shown") {
     }
 }
 
+TEST_CASE("a backlog shows its size and who posted it and what came before and the machine's load") {
+    const std::string text = TextOf(SampleBacklog());
+    CHECK(
+        text.starts_with(R"(jank: a backlog of 30 tasks, the longest "click", stalled thread "main" (41))"));
+    CHECK_THAT(text, Has("  posted: by OnOpen() at app.cpp:88, queued for 2500.0 ms\n"
+                         "          in a task posted by OnClick() at app.cpp:88\n"));
+    CHECK_THAT(SectionOf(text, "Tasks before it"),
+               Has("busy for 80% of the 5000.0 ms before") && Has("scroll, in Layout() at app.cpp:88"));
+    CHECK(SectionOf(text, "The machine") == R"(The machine, over 2000.0 ms of the stall
+  CPU pressure      75%
+  I/O pressure      0%
+  CPU quota         throttled for 700.0 ms by cgroup /kiosk.slice
+)");
+}
+
+TEST_CASE("a thread that never answered is not shown as thread 0") {
+    SampleReport report;
+    report.data.threads[0].tid = 0;
+    report.Add({}, 200, sp::StallCause::kOther, 0);
+    CHECK_THAT(TextOf(report), Has(R"(thread "main" (not identified))") && Has("has never answered"));
+}
+
 TEST_CASE("a stall with no sample says so") {
     SampleReport report;
     report.Add({}, 200, sp::StallCause::kStarved);

@@ -63,20 +63,13 @@ struct SampleReport : spd::Symbolizer {
         return known ? found->second : std::vector<spd::Symbol>();
     }
 
-    spd::ReportData data;
-    bool stripped = false;  ///< The program's own functions have no names.
-
-private:
-    template <class List, class Value>
-    static uint32_t IndexOf(List& list, const Value& value) {
-        const auto index = static_cast<size_t>(std::find(list.begin(), list.end(), value) - list.begin());
-        if (index == list.size()) {
-            list.push_back(value);
-        }
-        return static_cast<uint32_t>(index);
+    /// The frame of one call, with what is inlined there.
+    uint32_t AddSite(const Names& call) {
+        const spd::StackId stack = StackOf(call);
+        return FramesOf(data, stack).front();
     }
 
-    spd::StackId StackOf(const Names& names, uint64_t offset) {
+    spd::StackId StackOf(const Names& names, uint64_t offset = 0) {
         spd::StackId stack = spd::kNoStack;
         for (size_t at = 0; at < names.size();) {
             const bool libc = names[at].starts_with("libc:");
@@ -94,6 +87,19 @@ private:
             stack = spd::StackId{IndexOf(data.nodes, spd::StackNode{stack, frame}) + 1};
         }
         return stack;
+    }
+
+    spd::ReportData data;
+    bool stripped = false;  ///< The program's own functions have no names.
+
+private:
+    template <class List, class Value>
+    static uint32_t IndexOf(List& list, const Value& value) {
+        const auto index = static_cast<size_t>(std::find(list.begin(), list.end(), value) - list.begin());
+        if (index == list.size()) {
+            list.push_back(value);
+        }
+        return static_cast<uint32_t>(index);
     }
 
     uint64_t layout_;
@@ -150,6 +156,22 @@ inline SampleReport SampleDeadlock(uint64_t id = 0xdead10cc00000001) {
         report.Add({"libc:start_thread", "WaitForJob()", "libc:pthread_cond_wait"}, 0, sp::StallCause::kLock,
                    tid);
     }
+    return report;
+}
+
+/// A backlog of 3 s on a loaded machine, posted through a library's inlined code after a busy while.
+inline SampleReport SampleBacklog(uint64_t id = 0xbac0000000000001) {
+    using namespace std::chrono_literals;
+    SampleReport report(id);
+    spd::ReportData& data = report.data;
+    report.Add({"main", "Decode()"}, 3000);
+    data.backlogTasks = 30;
+    data.posting = {{report.AddSite({"OnOpen()", "inline:std::deque<Job>::push_back(Job&&)"}),
+                     report.AddSite({"OnClick()"})},
+                    2500ms};
+    data.busyness = {5s, 4s};
+    data.recentTasks.push_back({"scroll", 900ms, 90ms, report.StackOf({"main", "Layout()", "libc:memcpy"})});
+    data.load = {2s, 1500ms, 0ms, std::nullopt, 700ms, "/kiosk.slice"};
     return report;
 }
 

@@ -7,6 +7,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/known_values.h"
 #include "core/report_data.h"
 
 namespace stackprinter::detail {
@@ -78,6 +79,20 @@ public:
     Nanos Millis() const {
         Check(value_->is_number() && std::abs(value_->get<double>()) < kLargestMillis, "a time in range");
         return Nanos(*this ? std::llround(value_->get<double>() * 1e6) : 0);
+    }
+
+    std::optional<Nanos> MillisOrNone() const { return *this ? std::optional(Millis()) : std::nullopt; }
+
+    /// For an enum that may grow: a word that is not known reads as in a blob.
+    template <class Enum>
+    Enum WordOrFallback(const char* (*nameOf)(Enum)) const {
+        const KnownValues<Enum> known = KnownValuesOf(Enum{});
+        for (uint8_t value = 0; value <= static_cast<uint8_t>(known.last); ++value) {
+            if (Text() == nameOf(static_cast<Enum>(value))) {
+                return static_cast<Enum>(value);
+            }
+        }
+        return known.fallback;
     }
 
     template <class Enum>

@@ -44,9 +44,25 @@ public:
             sample.time = parts[2].Millis();
             sample.weight = parts[3].Millis();
         }
+        ReadWhatLedUp(root);
     }
 
 private:
+    void ReadWhatLedUp(const JsonField& root) {
+        for (const JsonField& task : root["recent_tasks"].List()) {
+            data_.recentTasks.push_back({task["name"].Text(), task["started_before_ms"].Millis(),
+                                         task["duration_ms"].Millis(), ReadStack(task["frames"].List())});
+        }
+        for (const JsonField& site : root["posted_from"].List()) {
+            const std::vector<uint32_t> frames = ReadFrames(site["frames"].List());
+            site.Check(frames.size() == 1, "a list of sites, each with the frames of one address");
+            data_.posting.sites.insert(data_.posting.sites.end(), frames.begin(), frames.end());
+        }
+        data_.posting.queued = root["queued_ms"].MillisOrNone();
+        data_.backlogTasks = root["backlog_tasks"].Number<uint64_t>();
+        data_.busyness = {root["busyness"]["span_ms"].Millis(), root["busyness"]["in_tasks_ms"].Millis()};
+    }
+
     uint32_t AddModule(const Module& module) {
         return modules_.AddTo(data_.modules, {module.path, module.buildId}, module);
     }
@@ -62,13 +78,14 @@ private:
         }
         if (const JsonField field = sum["wait"]) {
             const Wait wait{field["syscall"].Text(), field["wchan"].Text(), field["target"].Text(),
-                            field["owner"].Number<int32_t>()};
+                            field["owner"].Number<int32_t>(),
+                            field["held"] ? field["held"].WordOrFallback(HeldName) : Held::kMutex};
             sample.wait = waits_.AddTo(data_.waits, wait, wait);
         }
         return sample;
     }
 
-    StackId ReadStack(const std::vector<JsonField>& frames) {
+    std::vector<uint32_t> ReadFrames(const std::vector<JsonField>& frames) {
         std::vector<uint32_t> indices;
         std::vector<Symbol> symbols;
         for (size_t at = 0; at < frames.size(); ++at) {
@@ -91,6 +108,11 @@ private:
             indices.push_back(frames_.AddTo(data_.frames, {frame.module, address, frame.jitName}, frame));
             symbols.clear();
         }
+        return indices;
+    }
+
+    StackId ReadStack(const std::vector<JsonField>& frames) {
+        const std::vector<uint32_t> indices = ReadFrames(frames);
         StackId stack = kNoStack;
         for (auto frame = indices.rbegin(); frame != indices.rend(); ++frame) {
             stack = StackId{nodes_.AddTo(data_.nodes, {stack, *frame}, StackNode{stack, *frame}) + 1};
@@ -131,7 +153,8 @@ void ReadThreads(const JsonField& root, ReportData& data) {
     for (const JsonField& thread : root["threads"].List()) {
         data.threads.push_back({thread["tid"].Number<int32_t>(), thread["name"].Text(),
                                 thread["role"].Word(ThreadRole::kBystander, RoleName),
-                                thread["waits_for"].Number<int32_t>()});
+                                thread["waits_for"].Number<int32_t>(),
+                                thread["likely_waits_for"].Number<int32_t>()});
     }
     if (data.threads.empty()) {
         const JsonField thread = root["thread"].Required();
@@ -140,18 +163,21 @@ void ReadThreads(const JsonField& root, ReportData& data) {
     for (const JsonField& tid : root["deadlock"].List()) {
         data.deadlock.push_back(tid.Number<int32_t>());
     }
+    for (const JsonField& process : root["awaited_processes"].List()) {
+        data.processes.push_back(
+            {process["pid"].Number<int32_t>(), process["name"].Text(), process["waiter"].Number<int32_t>(),
+             process["tie"].WordOrFallback(TieName), process["likely"].Bool(), process["awaited_ms"].Millis(),
+             process["state"].Word(StallCause::kOther), process["stopped"].Bool(), process["wchan"].Text()});
+    }
 }
 
 void ReadContext(const JsonField& root, ReportData& data) {
     const JsonField counters = root["counters"];
-    const auto time = [&counters](std::string_view key) {
-        return counters[key] ? std::optional(counters[key].Millis()) : std::nullopt;
-    };
     const auto count = [&counters](std::string_view key) {
         return counters[key] ? std::optional(counters[key].Number<uint64_t>()) : std::nullopt;
     };
-    data.counters = {time("cpu_ms"),
-                     time("run_queue_ms"),
+    data.counters = {counters["cpu_ms"].MillisOrNone(),
+                     counters["run_queue_ms"].MillisOrNone(),
                      count("voluntary_switches"),
                      count("involuntary_switches"),
                      count("minor_faults"),
@@ -163,10 +189,13 @@ void ReadContext(const JsonField& root, ReportData& data) {
         data.perfCounters.push_back({counter["name"].Text(), counter["value"].Number<uint64_t>(),
                                      counter["multiplexed"].Bool(), counter["missing_cpus"].Bool()});
     }
-    for (const JsonField& task : root["recent_tasks"].List()) {
-        data.recentTasks.push_back(
-            {task["name"].Text(), task["started_before_ms"].Millis(), task["duration_ms"].Millis()});
-    }
+    const JsonField load = root["machine_load"];
+    data.load = {load["span_ms"].Millis(),
+                 load["cpu_pressure_ms"].MillisOrNone(),
+                 load["io_pressure_ms"].MillisOrNone(),
+                 load["memory_pressure_ms"].MillisOrNone(),
+                 load["throttled_ms"].MillisOrNone(),
+                 load["throttled_by"].Text()};
     for (const JsonField& note : root["notes"].List()) {
         data.notes.push_back(note.Text());
     }
