@@ -188,7 +188,8 @@ void TaskSlot::RecordLong(uint64_t now) noexcept {
     const uint64_t began = stretch.load(std::memory_order_relaxed);
     const Nanos length = clock_.Between(began, now);
     const auto milliseconds = static_cast<uint64_t>(length / std::chrono::milliseconds(1));
-    Increment(durations_[std::min<size_t>(std::bit_width(milliseconds), durations_.size() - 1)]);
+    const auto bucket = static_cast<size_t>(std::bit_width(milliseconds));
+    Increment(durations_[std::min(bucket, durations_.size() - 1)]);
 
     // The monitor judges by CLOCK_MONOTONIC; the margin covers the tick clock's calibration.
     const Limits limits = LimitsOf(began);

@@ -1,6 +1,7 @@
 #include "debuginfo/missing_symbols.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 

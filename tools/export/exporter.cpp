@@ -1,6 +1,7 @@
 #include "export/exporter.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <stdexcept>

@@ -1,6 +1,7 @@
 #include "export/labels.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 
