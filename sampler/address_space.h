@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/module.h"
+#include "sampler/arch/cpu.h"
 
 namespace stackprinter::detail {
 
@@ -22,6 +23,8 @@ public:
     virtual const CodeModule* Find(uint64_t pc) = 0;
     /// Reads code or unwind tables. Cannot fault.
     virtual bool Read(uint64_t address, void* buffer, size_t size) = 0;
+    /// The bits of a return address that are not its signature. They depend on the kernel that ran the code.
+    virtual uint64_t CodeAddressMask() const { return arch::OwnCodeAddressMask(); }
 };
 
 }  // namespace stackprinter::detail

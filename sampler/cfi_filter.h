@@ -1,7 +1,7 @@
 // Hides DW_CFA_AARCH64_negate_ra_state from libunwind.
 //
 // That opcode says where a function signs its return address, which we need not know: every return
-// address is stripped. libunwind 1.6 rejects it, and then silently takes the link register for the caller.
+// address is stripped. libunwind 1.6 rejects it.
 #pragma once
 
 #include <cstdint>
@@ -16,6 +16,8 @@ public:
     CfiFilter() = default;
     /// For the call frame instructions of one function.
     CfiFilter(uint64_t begin, uint64_t end) : begin_(begin), end_(end), next_(begin) {}
+
+    bool Covers(uint64_t begin, uint64_t end) const { return begin == begin_ && end == end_; }
 
     /// Turns each such opcode in `word`, which was read from `address`, into DW_CFA_nop. An operand with
     /// the same value stays. Rising addresses take linear time in all.

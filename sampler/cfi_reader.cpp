@@ -3,11 +3,12 @@
 #include <libunwind.h>
 
 #include <algorithm>
-#include <cstring>
+#include <stdexcept>
 
 #include "os/fork_guard.h"
 #include "sampler/arch/cpu.h"
 #include "sampler/cfi_filter.h"
+#include "sampler/known_module.h"
 
 // libunwind exports this for remote unwinders, but no header declares it.
 extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*,
@@ -20,6 +21,10 @@ namespace {
 // them. The made-up word at an address is that address with kLoaded added.
 constexpr uint64_t kTagBase = uint64_t{1} << 62;
 constexpr uint64_t kLoaded = uint64_t{1} << 61;
+// So long that no offset which depends on it fits in a rule.
+constexpr uint64_t kMadeUpVectorBytes = uint64_t{1} << 35;
+// DWARF's VG on aarch64: the length of an SVE vector, in words.
+constexpr size_t kVectorWordsRegister = 46;
 
 constexpr uint64_t Tag(size_t number) {
     return kTagBase + (uint64_t{number + 1} << 40) + 1;
@@ -37,6 +42,8 @@ struct CfiContext {
     const CodeModule& module;
     const StackCopy* stack;  // Null while learning.
     const Registers& registers;
+    uint64_t vectorBytes = CfiReader::kShortestVector;
+    bool readVectorLength = false;
     std::optional<StackEnd> failure;
     CfiFilter filter;
 };
@@ -64,8 +71,9 @@ int FindProcedure(unw_addr_space_t handle, unw_word_t pc, unw_proc_info_t* info,
     table.u.rti.table_data = index + sizeof header;
     table.u.rti.table_len = header.count;  // In words, and an entry is one word.
     const int result = UNW_OBJ(dwarf_search_unwind_table)(handle, pc, &table, info, needUnwindInfo, raw);
-    if (arch::kMaySignReturnAddresses && result >= 0 && needUnwindInfo != 0 && info->unwind_info != nullptr) {
+    if (result >= 0 && needUnwindInfo != 0 && info->unwind_info != nullptr) {
         // libunwind's dwarf_cie_info begins with the bounds of the CIE's instructions, then the FDE's.
+        // KnowsLibunwindLayout checks that.
         const auto* bounds = static_cast<const unw_word_t*>(info->unwind_info);
         context.filter = CfiFilter(bounds[2], bounds[3]);
     }
@@ -80,16 +88,15 @@ int AccessMemory(unw_addr_space_t /*handle*/, unw_word_t address, unw_word_t* va
     }
     if (stack == nullptr && address >= kTagBase) {
         *value = address + kLoaded;
-    } else if (stack != nullptr && stack->bytes.size() >= 8 &&
-               address - stack->address <= stack->bytes.size() - 8) {
-        std::memcpy(value, stack->bytes.data() + (address - stack->address), 8);
+    } else if (stack != nullptr && stack->Load(address, *value)) {
+        return 0;
     } else if (!context.module.module.Contains(address) && !context.module.module.Contains(address + 7)) {
         context.failure = StackEnd::kTruncated;
         return -UNW_EINVAL;
     } else if (!context.space.Read(address, value, 8)) {
         context.failure = StackEnd::kNoUnwindInfo;
         return -UNW_EINVAL;
-    } else {
+    } else if (arch::kMaySignReturnAddresses) {
         context.filter.Apply(context.space, address, *value);
     }
     return 0;
@@ -99,6 +106,11 @@ int AccessRegister(unw_addr_space_t /*handle*/, unw_regnum_t number, unw_word_t*
                    void* raw) {
     auto& context = *static_cast<CfiContext*>(raw);
     const auto index = static_cast<size_t>(number);  // libunwind's numbers are DWARF's.
+    if (arch::kHasScalableVectors && write == 0 && index == kVectorWordsRegister) {
+        context.readVectorLength = true;
+        *value = context.vectorBytes / 8;
+        return 0;
+    }
     if (write != 0 || index >= arch::kRegisterCount || !context.registers.Has(index)) {
         context.failure = StackEnd::kUnknownRegister;
         return -UNW_EBADREG;
@@ -128,35 +140,54 @@ unw_addr_space_t CreateAddressSpace() {
     return handle;
 }
 
-// One unw_step. The caller has checked that there is unwind information, without which libunwind guesses.
+// Applies to the cursor the row of the unwind table that holds `pc`, and returns whether it could.
+//
+// Never call unw_step instead. Where the table fails it, it guesses and reports success. On aarch64 it also
+// takes some system calls for the signal trampoline, and a frame pointer of 0 for the end of the stack.
+bool ApplyRow(unw_cursor_t& cursor, uint64_t pc) {
+    struct Search {
+        unw_cursor_t& cursor;
+        uint64_t pc;
+        bool applied = false;
+    } search{cursor, pc};
+    const auto visit = [](void* raw, void* row, size_t /*size*/, unw_word_t /*start*/,
+                          unw_word_t end) -> int {
+        auto& wanted = *static_cast<Search*>(raw);
+        if (wanted.pc >= end) {
+            return 0;
+        }
+        wanted.applied = unw_apply_reg_state(&wanted.cursor, row) >= 0;
+        return -UNW_ESTOPUNWIND;
+    };
+    unw_reg_states_iterate(&cursor, visit, &search);
+    return search.applied;
+}
+
 std::optional<StackEnd> StepOnce(unw_addr_space_t handle, CfiContext& context, Registers& caller) {
     unw_cursor_t cursor;
-    unw_word_t value = 0;
-    const int result = unw_init_remote(&cursor, handle, &context) == 0 ? unw_step(&cursor) : -UNW_EUNSPEC;
-    if (result <= 0) {
-        // Some versions also return 0 on failure, but then they leave the pc alone.
-        const bool root = result == 0 && unw_get_reg(&cursor, UNW_REG_IP, &value) == 0 && value == 0;
-        return context.failure.value_or(root ? StackEnd::kComplete : StackEnd::kNoUnwindInfo);
+    if (unw_init_remote(&cursor, handle, &context) != 0 ||
+        !ApplyRow(cursor, context.registers.values[arch::kPc])) {
+        return context.failure.value_or(StackEnd::kNoUnwindInfo);
     }
+    unw_word_t value = 0;
+    unw_get_reg(&cursor, UNW_REG_IP, &value);
+    if (value == 0) {
+        return StackEnd::kComplete;
+    }
+    caller.Set(arch::kPc, value);
     for (size_t number = 0; number < arch::kPc; ++number) {
         if ((number == arch::kSp || (arch::kCalleeSaved >> number & 1) != 0) &&
             unw_get_reg(&cursor, static_cast<int>(number), &value) == 0) {
             caller.Set(number, value);
         }
     }
-    unw_get_reg(&cursor, UNW_REG_IP, &value);
-    caller.Set(arch::kPc, value);
     return std::nullopt;
 }
 
 // Reads the rule off the caller's registers, which a step made from the tags.
 void DeriveRule(const Registers& caller, UnwindRule& rule) {
     const uint64_t cfa = caller.values[arch::kSp];
-    const auto savedAt = [&](size_t number) {
-        // Newer versions of libunwind strip the upper bits of a signed return address.
-        return WordOffset(arch::StripPointerAuthentication(caller.values[number] - kLoaded),
-                          arch::StripPointerAuthentication(cfa));
-    };
+    const auto savedAt = [&](size_t number) { return WordOffset(caller.values[number] - kLoaded, cfa); };
     const auto fromSp = WordOffset(cfa, Tag(arch::kSp));
     const auto fromFp = WordOffset(cfa, Tag(arch::kFp));
     const bool inLinkRegister =
@@ -175,7 +206,25 @@ void DeriveRule(const Registers& caller, UnwindRule& rule) {
 
 }  // namespace
 
-CfiReader::CfiReader() : handle_(CreateAddressSpace(), unw_destroy_addr_space) {}
+CfiReader::CfiReader() : handle_(CreateAddressSpace(), unw_destroy_addr_space) {
+    if (arch::kMaySignReturnAddresses && !KnowsLibunwindLayout()) {
+        throw std::runtime_error(
+            "stackprinter: this libunwind lays out its dwarf_cie_info in an unknown way, so stacks would be "
+            "wrong; use a version from 1.6 to 1.8");
+    }
+}
+
+bool CfiReader::KnowsLibunwindLayout() {
+    KnownModule known;
+    Registers registers;
+    registers.Set(arch::kSp, Tag(arch::kSp));
+    registers.Set(arch::kPc, KnownModule::kFunction);
+    CfiContext context{known, *known.Find(KnownModule::kFunction), nullptr, registers};
+    Registers caller;
+    const ForkGuard guard;
+    StepOnce(handle_.get(), context, caller);
+    return context.filter.Covers(KnownModule::kInstructionsBegin, KnownModule::kInstructionsEnd);
+}
 
 UnwindRule CfiReader::Learn(AddressSpace& space, const CodeModule& module, uint64_t pc) {
     Registers tags;
@@ -183,7 +232,7 @@ UnwindRule CfiReader::Learn(AddressSpace& space, const CodeModule& module, uint6
         tags.Set(number, Tag(number));
     }
     tags.Set(arch::kPc, pc);
-    CfiContext context{space, module, nullptr, tags};
+    CfiContext context{space, module, nullptr, tags, kMadeUpVectorBytes};
     const ForkGuard guard;
     unw_proc_info_t function{};
     UnwindRule rule;
@@ -198,12 +247,15 @@ UnwindRule CfiReader::Learn(AddressSpace& space, const CodeModule& module, uint6
     } else {
         DeriveRule(caller, rule);
     }
+    if (rule.kind == UnwindRule::kComplex && context.readVectorLength) {
+        rule.kind = UnwindRule::kScalable;
+    }
     return rule;
 }
 
 std::optional<StackEnd> CfiReader::Step(AddressSpace& space, const CodeModule& module, const StackCopy& stack,
-                                        Registers& registers) {
-    CfiContext context{space, module, &stack, registers};
+                                        Registers& registers, uint64_t vectorBytes) {
+    CfiContext context{space, module, &stack, registers, vectorBytes};
     Registers caller;
     const ForkGuard guard;
     if (const std::optional<StackEnd> end = StepOnce(handle_.get(), context, caller)) {

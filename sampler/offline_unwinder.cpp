@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "core/text.h"
 
@@ -14,6 +15,20 @@ constexpr size_t kMaxOpenImages = 256;  // Each holds a descriptor, of the usual
 File FileHolding(std::string_view bytes) {
     File file(memfd_create("vdso", MFD_CLOEXEC));
     return file && file.WriteAll(bytes) ? std::move(file) : File();
+}
+
+// A signature lies above every address that the kernel hands out. The highest in the snapshot has as many
+// bits as those do, since libraries and stacks are placed from the top down.
+uint64_t CodeAddressMaskOf(const SnapshotData& snapshot) {
+    if (!arch::kMaySignReturnAddresses) {
+        return UINT64_MAX;
+    }
+    constexpr uint64_t kUntagged = (uint64_t{1} << 55) - 1;
+    uint64_t used = snapshot.registers.values[arch::kPc] | snapshot.stackAddress;
+    for (const Module& module : snapshot.modules) {
+        used |= module.end - 1;
+    }
+    return std::bit_ceil((used & kUntagged) + 1) - 1;
 }
 
 }  // namespace
@@ -29,6 +44,7 @@ const WalkedStack& OfflineUnwinder::Unwind(const SnapshotData& snapshot) {
         throw FormatError("the snapshot lacks the stack pointer or the pc");
     }
     snapshot_ = &snapshot;
+    codeAddressMask_ = CodeAddressMaskOf(snapshot);
     placed_.clear();
     if (images_.size() > kMaxOpenImages) {
         images_.clear();

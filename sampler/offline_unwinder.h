@@ -32,6 +32,7 @@ private:
 
     const CodeModule* Find(uint64_t pc) override;
     bool Read(uint64_t address, void* buffer, size_t size) override;
+    uint64_t CodeAddressMask() const override { return codeAddressMask_; }
     const Placed* Place(uint64_t address);
     const Image& ImageOf(const Module& module);
 
@@ -39,6 +40,7 @@ private:
     std::map<std::string, Image> images_;  ///< By build id, or by path where there is none.
     uint32_t lastSerial_ = 0;
     const SnapshotData* snapshot_ = nullptr;
+    uint64_t codeAddressMask_ = 0;
     Deque<Placed> placed_;  ///< The snapshot's modules that the walk has touched.
     StackUnwinder unwinder_;
 };

@@ -24,6 +24,12 @@ public:
         return pair[1].rule;
     }
 
+    /// kNoInfo outside every module.
+    UnwindRule At(AddressSpace& space, uint64_t pc) {
+        const CodeModule* module = space.Find(pc);
+        return module != nullptr ? At(space, *module, pc) : UnwindRule{};
+    }
+
     CfiReader& Reader() { return reader_; }
 
 private:

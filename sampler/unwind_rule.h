@@ -13,6 +13,7 @@ struct UnwindRule {
         kRoot,          ///< The thread's entry, which has no caller.
         kSignalReturn,  ///< The caller's registers are in a signal frame.
         kComplex,       ///< Only a full evaluation of the unwind table will do.
+        kScalable,      ///< The same, and it needs the length of an SVE vector.
     };
 
     Kind kind = kNoInfo;
@@ -22,6 +23,10 @@ struct UnwindRule {
     int32_t fpOffset = 0;       ///< From the CFA; 0 if the frame pointer is unchanged.
     uint32_t intoFunction = 0;  ///< The pc less its function's start.
     uint32_t functionSize = 0;  ///< 0 if the function is unknown.
+
+    bool IsSimple() const { return kind == kFromSp || kind == kFromFp; }
+    /// For kFromSp, where the frame pointer is saved.
+    uint64_t SavedFpAboveSp() const { return static_cast<uint64_t>(int64_t{cfaOffset} + fpOffset); }
 };
 
 }  // namespace stackprinter::detail

@@ -2,6 +2,9 @@
 
 #include <cstring>
 
+#include "sampler/lost_caller.h"
+#include "sampler/vector_length.h"
+
 namespace stackprinter::detail {
 namespace {
 
@@ -22,6 +25,7 @@ public:
           rules_(rules),
           stack_(stack),
           maxFrames_(maxFrames),
+          addressMask_(space.CodeAddressMask()),
           plain_(plain),
           frames_(result.frames),
           top_(result.top) {}
@@ -37,20 +41,15 @@ public:
 private:
     using Ending = std::optional<StackEnd>;
 
-    bool Load(uint64_t address, uint64_t& value) const {
-        const uint64_t offset = address - stack_.address;
-        if (offset > stack_.bytes.size() || stack_.bytes.size() - offset < sizeof value) {
-            return false;
-        }
-        std::memcpy(&value, stack_.bytes.data() + offset, sizeof value);
-        return true;
+    uint64_t Unsigned(uint64_t address) const {
+        return arch::kMaySignReturnAddresses ? address & addressMask_ : address;
     }
 
     // `exact`: the pc was interrupted, and is no return address.
     StackEnd From(Registers registers, bool exact) {
         const CodeModule* module = nullptr;
         while (frames_.size() < maxFrames_) {
-            const uint64_t address = arch::StripPointerAuthentication(registers.values[kPc]);
+            const uint64_t address = Unsigned(registers.values[kPc]);
             if (address == 0 && !exact) {
                 return StackEnd::kNoUnwindInfo;
             }
@@ -63,8 +62,9 @@ private:
             frames_.push_back({pc, rule.functionSize != 0 ? pc - rule.intoFunction : 0, module});
             const uint64_t sp = top_ = registers.values[kSp];
             Ending end;
-            if (!plain_ && (rule.kind == UnwindRule::kFromSp || rule.kind == UnwindRule::kFromFp))
-                [[likely]] {
+            if (LacksReturnAddress(rule, registers)) {
+                end = StepToLostCaller(rule, registers);
+            } else if (!plain_ && rule.IsSimple()) [[likely]] {
                 end = StepByRule(rule, registers);
             } else if (rule.kind == UnwindRule::kSignalReturn) {
                 frames_.back() = {address, address, module};
@@ -78,7 +78,8 @@ private:
                 end = StepSlowly(rule, registers, exact);
             }
             if (end) {
-                const bool lacksFp = end == StackEnd::kUnknownRegister && !registers.Has(kFp);
+                const bool lacksFp = end == StackEnd::kUnknownRegister && !registers.Has(kFp) &&
+                                     !LacksReturnAddress(rule, registers);
                 return lacksFp ? RecoverFramePointer(rule, registers, address, exact) : *end;
             }
             if (registers.values[kSp] < sp || (registers.values[kSp] == sp && !exact)) {
@@ -104,15 +105,37 @@ private:
         const uint64_t cfa =
             (fromFp ? registers.values[kFp] : registers.values[kSp]) + static_cast<uint64_t>(rule.cfaOffset);
         uint64_t returnAddress = registers.values[arch::kLinkRegister];
-        if (rule.returnOffset != 0 && !Load(cfa + static_cast<uint64_t>(rule.returnOffset), returnAddress)) {
+        if (rule.returnOffset != 0 &&
+            !stack_.Load(cfa + static_cast<uint64_t>(rule.returnOffset), returnAddress)) {
             return StackEnd::kTruncated;
         }
-        const bool hasFp = rule.fpOffset == 0
-                               ? registers.Has(kFp)
-                               : Load(cfa + static_cast<uint64_t>(rule.fpOffset), registers.values[kFp]);
+        const bool hasFp = rule.fpOffset == 0 ? registers.Has(kFp)
+                                              : stack_.Load(cfa + static_cast<uint64_t>(rule.fpOffset),
+                                                            registers.values[kFp]);
         registers.known = hasFp ? uint64_t{1} << kFp : 0;
         registers.Set(kSp, cfa);
         registers.Set(kPc, returnAddress);
+        return std::nullopt;
+    }
+
+    static bool LacksReturnAddress(const UnwindRule& rule, const Registers& registers) {
+        return arch::kHasLinkRegister && rule.kind == UnwindRule::kFromSp && rule.returnOffset == 0 &&
+               !registers.Has(arch::kLinkRegister);
+    }
+
+    Ending StepToLostCaller(const UnwindRule& rule, Registers& registers) {
+        if (frames_.size() > 1) {
+            return StackEnd::kUnknownRegister;  // A frame that has called another has saved its return
+                                                // address.
+        }
+        const uint64_t cfa = registers.values[kSp] + static_cast<uint64_t>(rule.cfaOffset);
+        const std::optional<LostCaller> caller =
+            FindLostCaller(space_, rules_, stack_, frames_.back().functionStart, cfa);
+        if (!caller) {
+            return StackEnd::kUnknownRegister;
+        }
+        registers = caller->registers;
+        guessed_ = guessed_ || !caller->certain;
         return std::nullopt;
     }
 
@@ -121,7 +144,7 @@ private:
         std::array<uint64_t, Registers::kCapacity + 1> words{};
         uint64_t address = registers.values[kSp] + arch::SignalContextOffset();
         for (uint64_t& word : words) {
-            if (!Load(std::exchange(address, address + 8), word)) {
+            if (!stack_.Load(std::exchange(address, address + 8), word)) {
                 return false;
             }
         }
@@ -137,6 +160,12 @@ private:
         }
         const CodeModule* module = frames_.back().module;
         if (rule.kind == UnwindRule::kNoInfo) {
+            if (module != nullptr && module->module.path == "[vdso]") {
+                const UnwindRule fromCode = arch::RuleInVdso(space_, registers.values[kPc]);
+                if (fromCode.IsSimple()) {
+                    return StepByRule(fromCode, registers);
+                }
+            }
             if (exact && arch::IsInLinkerStub(space_, registers.values[kPc]) && GuessFrameless(registers)) {
                 return std::nullopt;
             }
@@ -145,13 +174,24 @@ private:
             guessed_ = guessed_ || stepped;
             return stepped ? Ending() : StackEnd::kNoUnwindInfo;
         }
-        const Ending end = rules_.Reader().Step(space_, *module, stack_, registers);
+        const Ending end = arch::kHasScalableVectors && rule.kind == UnwindRule::kScalable
+                               ? StepScalable(*module, registers)
+                               : rules_.Reader().Step(space_, *module, stack_, registers);
         needsPlainWalk_ = needsPlainWalk_ || (end == StackEnd::kUnknownRegister && !plain_);
         return end;
     }
 
+    Ending StepScalable(const CodeModule& module, Registers& registers) {
+        const std::optional<VectorLength> length = DeduceVectorLength(space_, rules_, stack_, registers);
+        if (!length) {
+            return StackEnd::kUnknownRegister;
+        }
+        guessed_ = guessed_ || !length->certain;
+        return rules_.Reader().Step(space_, module, stack_, registers, length->bytes);
+    }
+
     std::optional<arch::CallSite> CallBefore(uint64_t returnAddress) {
-        returnAddress = arch::StripPointerAuthentication(returnAddress);
+        returnAddress = Unsigned(returnAddress);
         return space_.Find(returnAddress - 1) != nullptr ? arch::CallBefore(space_, returnAddress)
                                                          : std::nullopt;
     }
@@ -203,7 +243,7 @@ private:
         uint64_t returnAddress = 0;
         int trials = 0;
         for (uint64_t fp = first; (!estimate.fixed || fp <= first + kArgumentSlack) &&
-                                  trials < kMaxTrialWalks && Load(fp + 8, returnAddress);
+                                  trials < kMaxTrialWalks && stack_.Load(fp + 8, returnAddress);
              fp += 8) {
             const std::optional<arch::CallSite> call = CallBefore(returnAddress);
             const bool callsThis = call && call->target == frame.functionStart;
@@ -245,6 +285,7 @@ private:
     RuleCache& rules_;
     const StackCopy& stack_;
     const size_t maxFrames_;
+    const uint64_t addressMask_;
     const bool plain_;
     Vector<WalkedFrame>& frames_;
     uint64_t& top_;
@@ -273,7 +314,7 @@ bool StackUnwinder::StepOut(AddressSpace& space, StackCopy& stack) {
     if (module == nullptr || rules_.Reader().Step(space, *module, stack, stack.registers)) {
         return false;
     }
-    stack.registers.values[kPc] = arch::StripPointerAuthentication(stack.registers.values[kPc]) - 1;
+    stack.registers.values[kPc] = (stack.registers.values[kPc] & space.CodeAddressMask()) - 1;
     return true;
 }
 

@@ -1,8 +1,16 @@
 #include <csignal>
 
+#include "sampler/arch/aarch64_code.h"
 #include "sampler/arch/arch.h"
 
 namespace stackprinter::detail::arch {
+namespace {
+
+bool IsAdrpX16(uint32_t code) {
+    return (code & 0x9f00001f) == 0x90000010;
+}
+
+}  // namespace
 
 void ReadSignalContext(const mcontext_t& context, Registers& registers) noexcept {
     // x0 to x30, sp and pc lie side by side, in DWARF's order.
@@ -29,12 +37,31 @@ bool IsInLinkerStub(AddressSpace& space, uint64_t pc) {
     constexpr uint32_t kPushPair = 0xa9bf7bf0;
     for (uint64_t start = pc - 12; start <= pc; start += 4) {
         std::array<uint32_t, 5> code{};
-        if (space.Read(start - 4, code.data(), sizeof code) && code[0] != kPushPair &&
-            (code[1] & 0x9f00001f) == 0x90000010 && code[4] == 0xd61f0220) {
+        if (space.Read(start - 4, code.data(), sizeof code) && code[0] != kPushPair && IsAdrpX16(code[1]) &&
+            code[4] == 0xd61f0220) {
             return true;
         }
     }
     return false;
+}
+
+uint64_t FollowLinkerStub(AddressSpace& space, uint64_t target) {
+    constexpr uint32_t kLandingPad = 0xd503245f;  // bti c
+    std::array<uint32_t, 3> code{};
+    if (!space.Read(target, code.data(), sizeof code)) {
+        return target;
+    }
+    const size_t first = code[0] == kLandingPad ? 1 : 0;
+    const uint32_t adrp = code[first];
+    const uint32_t load = code[first + 1];
+    if (!IsAdrpX16(adrp) || (load & 0xffc003ff) != 0xf9400211) {  // ldr x17, [x16, #offset]
+        return target;
+    }
+    const int64_t pagesAway = int64_t{SignedField(adrp, 5, 19)} * 4 + (adrp >> 29 & 3);
+    const uint64_t page = ((target + first * 4) >> 12) + static_cast<uint64_t>(pagesAway);
+    uint64_t function = 0;
+    return space.Read((page << 12) + uint64_t{load >> 10 & 0xfff} * 8, &function, sizeof function) ? function
+                                                                                                   : target;
 }
 
 bool FollowsSystemCall(AddressSpace& space, uint64_t pc) {
@@ -51,11 +78,10 @@ std::optional<CallSite> CallBefore(AddressSpace& space, uint64_t returnAddress) 
     if (returnAddress % 4 != 0 || !space.Read(returnAddress - 4, &code, sizeof code)) {
         return std::nullopt;
     }
-    if ((code & 0xfc000000) == 0x94000000) {  // bl
-        return CallSite{returnAddress - 4 + static_cast<uint64_t>(static_cast<int32_t>(code << 6) >> 4)};
+    if (IsDirectCall(code)) {
+        return CallSite{BranchTarget(returnAddress - 4, code)};
     }
-    const bool indirect = (code & 0xfefff000) == 0xd63f0000;  // blr, and its authenticating forms
-    return indirect ? std::optional(CallSite{}) : std::nullopt;
+    return IsIndirectCall(code) ? std::optional(CallSite{}) : std::nullopt;
 }
 
 // The frame pointer is lost only if the blocking function did not save it, and glibc's wrappers do.
@@ -64,8 +90,17 @@ FrameEstimate EstimateFrame(AddressSpace& /*space*/, uint64_t /*functionStart*/,
     return {};
 }
 
-bool MayJumpOut(AddressSpace& /*space*/, uint64_t /*start*/, uint64_t /*size*/) {
-    return true;
+bool MayJumpOut(AddressSpace& space, uint64_t start, uint64_t size) {
+    for (uint64_t address = start; address < start + size; address += 4) {
+        uint32_t code = 0;
+        if (!space.Read(address, &code, sizeof code)) {
+            return true;
+        }
+        if (IsIndirectJump(code) || (IsDirectJump(code) && BranchTarget(address, code) - start >= size)) {
+            return true;
+        }
+    }
+    return size == 0;
 }
 
 std::span<const SystemCall> OwnSystemCalls() {

@@ -27,6 +27,12 @@ bool IsSignalReturn(AddressSpace& space, uint64_t address);
 /// Whether `pc`, which has no unwind table, is in one of the linker's stubs, which have no frame.
 bool IsInLinkerStub(AddressSpace& space, uint64_t pc);
 
+/// The rule at a pc in the kernel's vdso that has no unwind table, from its code. kNoInfo if that is unclear.
+UnwindRule RuleInVdso(AddressSpace& space, uint64_t pc);
+
+/// The function that a call to `target` reaches: `target` itself, unless that is one of the linker's stubs.
+uint64_t FollowLinkerStub(AddressSpace& space, uint64_t target);
+
 /// Whether the instruction before `pc` is a system call.
 bool FollowsSystemCall(AddressSpace& space, uint64_t pc);
 

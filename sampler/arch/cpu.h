@@ -17,6 +17,7 @@ inline constexpr size_t kSp = 7;
 inline constexpr size_t kPc = 16;
 inline constexpr bool kHasLinkRegister = false;
 inline constexpr bool kMaySignReturnAddresses = false;
+inline constexpr bool kHasScalableVectors = false;
 inline constexpr size_t kLinkRegister = 0;
 /// rbx, rbp and r12 to r15.
 inline constexpr uint64_t kCalleeSaved = 0xf048;
@@ -34,8 +35,9 @@ inline void CopyWords(void* to, uint64_t from, size_t size) noexcept {
     asm volatile("rep movsb" : "+D"(to), "+S"(from), "+c"(size) : : "memory");
 }
 
-inline uint64_t StripPointerAuthentication(uint64_t address) noexcept {
-    return address;
+/// The bits of a return address that are not its signature, in this process.
+inline uint64_t OwnCodeAddressMask() noexcept {
+    return UINT64_MAX;
 }
 
 /// The registers at this point in the calling function.
@@ -58,6 +60,7 @@ inline constexpr size_t kSp = 31;
 inline constexpr size_t kPc = 32;
 inline constexpr bool kHasLinkRegister = true;
 inline constexpr bool kMaySignReturnAddresses = true;
+inline constexpr bool kHasScalableVectors = true;
 inline constexpr size_t kLinkRegister = 30;
 /// x19 to x29.
 inline constexpr uint64_t kCalleeSaved = 0x3ff80000;
@@ -77,8 +80,11 @@ inline void CopyWords(void* to, uint64_t from, size_t size) noexcept {
                  : "x9", "cc", "memory");
 }
 
-inline uint64_t StripPointerAuthentication(uint64_t address) noexcept {
-    return address & 0x0000ffffffffffff;
+inline uint64_t OwnCodeAddressMask() noexcept {
+    uint64_t mask = (uint64_t{1} << 55) - 1;
+    // The hint is xpaclri, which clears the signature in x30, and does nothing on a CPU that signs nothing.
+    asm("mov x30, %0\n hint #7\n mov %0, x30" : "+r"(mask) : : "x30");
+    return mask;
 }
 
 [[gnu::always_inline]] inline void CaptureRegisters(Registers& registers) noexcept {

@@ -41,6 +41,16 @@ bool IsInLinkerStub(AddressSpace& /*space*/, uint64_t /*pc*/) {
     return false;
 }
 
+// This CPU's has unwind tables.
+UnwindRule RuleInVdso(AddressSpace& /*space*/, uint64_t /*pc*/) {
+    return {};
+}
+
+// Nothing on this CPU needs to see through them.
+uint64_t FollowLinkerStub(AddressSpace& /*space*/, uint64_t target) {
+    return target;
+}
+
 bool FollowsSystemCall(AddressSpace& space, uint64_t pc) {
     uint16_t code = 0;
     return space.Read(pc - sizeof code, &code, sizeof code) && code == 0x050f;

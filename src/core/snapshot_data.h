@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 #include "core/arena.h"
@@ -28,6 +29,16 @@ struct StackCopy {
     Registers registers;
     uint64_t address = 0;  ///< Of the first byte.
     std::string_view bytes;
+
+    /// Reads the word that was at `at`. Returns false, and leaves `value` alone, if the copy lacks it.
+    bool Load(uint64_t at, uint64_t& value) const {
+        const uint64_t offset = at - address;
+        if (offset > bytes.size() || bytes.size() - offset < sizeof value) {
+            return false;
+        }
+        std::memcpy(&value, bytes.data() + offset, sizeof value);
+        return true;
+    }
 };
 
 inline constexpr size_t kMaxSnapshotStackBytes = size_t{64} << 20;

@@ -93,7 +93,7 @@ TEST_CASE("cached rules give the same pcs as libunwind, wherever a thread is int
     spd::InstallSampleHandler({});
     std::atomic<bool> started{false};
     std::atomic<bool> stop{false};
-    spd::StackBounds bounds;  // Without them the copy needs process_vm_readv, which qemu-user refuses.
+    spd::StackBounds bounds;
     const Thread worker([&] {
         bounds = spd::OwnStackBounds();
         for (started = true; !stop;) {
