@@ -1,5 +1,5 @@
 # Cross-builds for aarch64 with Debian's g++-aarch64-linux-gnu. Give -DCMAKE_SYSROOT=DIR, a folder with
-# the arm64 dependencies unpacked in it; scripts/test_aarch64.sh makes one.
+# the arm64 dependencies unpacked in it; scripts/test_platforms.sh makes one.
 
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
@@ -17,6 +17,3 @@ set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${CMAKE_SYSROOT})
 set(ENV{PKG_CONFIG_LIBDIR} ${CMAKE_SYSROOT}/usr/lib/aarch64-linux-gnu/pkgconfig:${CMAKE_SYSROOT}/usr/share/pkgconfig)
-
-# "max" has pointer authentication. The architected cipher is many times slower to emulate than QEMU's own.
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu max,pauth-impdef=on -L ${CMAKE_SYSROOT})

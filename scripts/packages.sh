@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the Debian or Ubuntu packages that this machine lacks, and says which.
-# usage: scripts/packages.sh build|test|bench...
+# usage: scripts/packages.sh [--list] build|test|bench...    (--list only prints their names)
 set -euo pipefail
 
 # The library and the tool.
@@ -17,7 +17,14 @@ node=(nodejs npm)
 browser=(chromium)
 # Other projects' test suites, for test_suites.sh.
 suites=(python3 libpython3.11-testsuite libglib2.0-tests iproute2)
+# For the roots that test_platforms.sh makes.
+platforms=(mmdebstrap debian-archive-keyring ca-certificates rsync git)
 
+only_list=false
+if [[ ${1:-} == --list ]]; then
+    only_list=true
+    shift
+fi
 wanted=()
 for group in "$@"; do
     case $group in
@@ -27,9 +34,14 @@ for group in "$@"; do
         node) wanted+=("${node[@]}") ;;
         browser) wanted+=("${browser[@]}") ;;
         suites) wanted+=("${suites[@]}") ;;
+        platforms) wanted+=("${platforms[@]}") ;;
         *) echo "usage: $0 build|test|bench..." >&2 && exit 2 ;;
     esac
 done
+if $only_list; then
+    printf '%s\n' "${wanted[@]}"
+    exit 0
+fi
 
 missing=()
 for package in "${wanted[@]}"; do

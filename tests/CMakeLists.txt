@@ -16,14 +16,10 @@ target_compile_options(sp_test_support PUBLIC -O0 -g1)
 set_target_properties(sp_test_support PROPERTIES UNITY_BUILD OFF)
 
 # Tags that keep a test out of a build:
-#   [native]        needs a real kernel, so not qemu-user
 #   [no-tsan]       needs stacks of running threads, which ThreadSanitizer's delayed signals cannot give
 #   [no-sanitizer]  does what any sanitizer's runtime forbids
-#   [once]          is slow, and shows nothing more under a sanitizer or an emulator
+#   [once]          is slow, and shows nothing more under a sanitizer
 set(test_spec "~[.]")
-if(CMAKE_CROSSCOMPILING)
-    string(APPEND test_spec "~[native]~[once]")
-endif()
 if(STACKPRINTER_SANITIZE)
     string(APPEND test_spec "~[no-sanitizer]~[once]")
 endif()

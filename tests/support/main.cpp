@@ -3,6 +3,15 @@
 #define CATCH_CONFIG_RUNNER
 #include "support/catch.h"
 
+#if CATCH_MAJOR >= 3
+// Version 3 comes compiled, with its handlers. These take their place.
+#include <catch2/internal/catch_fatal_condition_handler.hpp>
+Catch::FatalConditionHandler::FatalConditionHandler() = default;
+Catch::FatalConditionHandler::~FatalConditionHandler() = default;
+void Catch::FatalConditionHandler::engage_platform() {}
+void Catch::FatalConditionHandler::disengage_platform() noexcept {}
+#endif
+
 namespace {
 
 bool anySkipped = false;
