@@ -6,16 +6,27 @@ set(preload_folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stackprinter)
 set(preload_destination ${CMAKE_INSTALL_LIBDIR}/stackprinter)
 add_subdirectory(engine)
 
-stackprinter_layer(preload SOURCES loop_finder.cpp settings.cpp poll_call.cpp USES sp_boost)
-target_include_directories(sp_preload PRIVATE $<TARGET_PROPERTY:sp_core,INTERFACE_INCLUDE_DIRECTORIES>)  # Headers only.
+# The parts that only decide, which the tool and the tests use too.
+stackprinter_layer(preload USES sp_boost SOURCES
+    credentials.cpp loop_finder.cpp poll_call.cpp seccomp_filter.cpp settings.cpp arch/${CMAKE_SYSTEM_PROCESSOR}.cpp)
 target_compile_options(sp_preload PRIVATE -fno-exceptions)
+# It uses headers of these layers, and must not link them.
+target_include_directories(sp_preload PUBLIC
+    $<TARGET_PROPERTY:sp_core,INTERFACE_INCLUDE_DIRECTORIES> $<TARGET_PROPERTY:sp_os,INTERFACE_INCLUDE_DIRECTORIES>)
 
-add_library(stackprinter_preload MODULE interpose.cpp loop_thread.cpp process.cpp watch_list.cpp)
+set(syscall_entry arch/${CMAKE_SYSTEM_PROCESSOR}_syscall.cpp)
+add_library(stackprinter_preload MODULE
+    handler_check.cpp interpose_endings.cpp interpose_privileges.cpp interpose_waits.cpp library.cpp loop_thread.cpp
+    memory_lock.cpp privilege_change.cpp process.cpp safe_call.cpp shared_watchdog.cpp watch_list.cpp
+    ${syscall_entry})
+# Their tail calls keep our frames out of the program's stacks.
+set_source_files_properties(interpose_waits.cpp ${syscall_entry} PROPERTIES COMPILE_OPTIONS -O2)
 add_dependencies(stackprinter_preload stackprinter_engine)
 target_link_libraries(stackprinter_preload PRIVATE sp_preload)
 target_compile_definitions(stackprinter_preload PRIVATE ENGINE_FILE="$<TARGET_FILE_NAME:stackprinter_engine>")
 target_compile_options(stackprinter_preload PRIVATE -fno-exceptions -fasynchronous-unwind-tables)
 target_link_options(stackprinter_preload PRIVATE -static-libgcc LINKER:-z,now LINKER:--as-needed LINKER:--gc-sections
+    LINKER:--wrap=_Unwind_Find_FDE  # See handler_check.cpp.
     LINKER:--build-id LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_target_properties(stackprinter_preload PROPERTIES
     OUTPUT_NAME stackprinter-preload LIBRARY_OUTPUT_DIRECTORY ${preload_folder}

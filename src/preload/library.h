@@ -1,23 +1,31 @@
-// The real library, loaded only when it is needed, and privately. So a process with no loop gains no
-// library but this one, and libunwind's _Unwind_* functions never stand in for the program's.
+// The engine's functions. It is loaded only when it is needed, and privately. So a process with no loop gains
+// no library but this one, and none of the engine's symbols stands in for the program's.
 #pragma once
 
 #include <dlfcn.h>
 #include <stackprinter/stackprinter_c.h>
 
+#include <array>
+#include <cstdint>
 #include <optional>
 
 namespace stackprinter::preload {
 
+struct AddressRange {
+    uintptr_t start = 0;
+    uintptr_t end = 0;
+
+    size_t Size() const { return end - start; }
+};
+
 /// Functions of the C API, under their names there.
 struct Library {
     /// None, with the cause in dlerror(), if the file cannot be loaded. It is never unloaded.
-    static std::optional<Library> Load(const char* path) {
-        void* handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-        return handle != nullptr ? std::optional(Library{handle}) : std::nullopt;
-    }
+    static std::optional<Library> Load(const char* path);
 
     void* handle = nullptr;
+    /// The pages of the libraries in the engine's folder, in order. Spare entries are empty.
+    std::array<AddressRange, 12> ranges{};
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name to declare.
 #define STACKPRINTER_IMPORT(name)         \
@@ -30,9 +38,12 @@ struct Library {
     STACKPRINTER_IMPORT(options_set_report_dir);
     STACKPRINTER_IMPORT(watchdog_create);
     STACKPRINTER_IMPORT(watchdog_destroy);
+    STACKPRINTER_IMPORT(watchdog_suspend);
+    STACKPRINTER_IMPORT(watchdog_resume);
     STACKPRINTER_IMPORT(watch_this_thread);
     STACKPRINTER_IMPORT(watch_destroy);
     STACKPRINTER_IMPORT(task_begin);
+    STACKPRINTER_IMPORT(task_begin_with);
     STACKPRINTER_IMPORT(task_end);
     STACKPRINTER_IMPORT(task_cancel);
 #undef STACKPRINTER_IMPORT

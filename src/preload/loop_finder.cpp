@@ -59,7 +59,14 @@ Verdict LoopFinder::OnWait(const PollCall& wait, microseconds hangThreshold) {
     place.evidence = std::max(place.evidence, evidence);
     const bool isLoop =
         loop_ ? Displaces(index, hangThreshold) : place.evidence == Evidence::kServer || place.turns > 1;
-    if (place.evidence == Evidence::kNone || !isLoop) {
+    if (place.evidence == Evidence::kNone) {
+        return Verdict::kOther;
+    }
+    if (!isLoop) {
+        return loop_ ? Verdict::kOther : Verdict::kCandidate;
+    }
+    if (!mayBeLoop_()) {
+        place.turns = 0;
         return Verdict::kOther;
     }
     Adopt(index);

@@ -13,9 +13,10 @@
 namespace stackprinter::preload {
 
 enum class Verdict : uint8_t {
-    kOther,    ///< Not the loop's wait. If a task is open, the wait is part of it.
-    kLoop,     ///< The loop's own wait: the open task ends here.
-    kNewLoop,  ///< Another loop's. What was taken for a task was not one.
+    kOther,      ///< Not the loop's wait. If a task is open, the wait is part of it.
+    kLoop,       ///< The loop's own wait: the open task ends here.
+    kNewLoop,    ///< Another loop's. What was taken for a task was not one.
+    kCandidate,  ///< The thread has no loop, and will have this one if the wait is repeated.
 };
 
 /// Allocates nothing and takes no lock.
@@ -23,9 +24,10 @@ class LoopFinder {
 public:
     using Clock = microseconds (*)();
     using Scale = Evidence (*)(const PollCall&);
+    using Gate = bool (*)();
 
-    /// Neither function is called for the loop's own waits.
-    LoopFinder(Clock now, Scale weigh) : now_(now), weigh_(weigh) {}
+    /// None of the functions is called for the loop's own waits. `mayBeLoop` has the last word on a new loop.
+    LoopFinder(Clock now, Scale weigh, Gate mayBeLoop) : now_(now), weigh_(weigh), mayBeLoop_(mayBeLoop) {}
 
     Verdict OnWait(const PollCall& wait, microseconds hangThreshold);
 
@@ -34,7 +36,9 @@ public:
     /// A loop whose sources have all been closed is over.
     void OnClose(int descriptor);
 
-    bool HasLoop() const { return loop_.has_value(); }
+    /// The loop's latest wait, or null if there is no loop.
+    const PollCall* Loop() const { return loop_ ? &loop_->wait : nullptr; }
+    Evidence LoopEvidence() const { return loop_ ? loop_->evidence : Evidence::kNone; }
 
 private:
     /// Where a wait has been seen.
@@ -51,6 +55,7 @@ private:
 
     Clock now_;
     Scale weigh_;
+    Gate mayBeLoop_;
     std::optional<Place> loop_;
     /// The first `earlier_` were seen before the loop began; the rest since it last waited.
     boost::container::static_vector<Place, 4> others_;

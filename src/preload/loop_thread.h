@@ -1,23 +1,35 @@
 // Turns the calling thread's waits into tasks.
 //
-// poll, select and close may be called in a signal handler, and in the child of a vfork. So these
-// functions take a lock, or allocate, only for a wait that is judged to be a loop's. None changes errno.
+// Each of these functions is safe in a signal handler, on a small stack and in the child of a vfork, and
+// keeps errno.
 #pragma once
 
 #include "preload/poll_call.h"
 
 namespace stackprinter::preload {
 
-/// Whether waits are being looked at. False before our constructor has run.
+/// Whether the program's calls are being looked at. False before our constructor has run, and in our code.
 bool IsActive();
 
-/// Returns whether it is the loop's own wait, after which AfterLoopWait is due.
+/// Returns whether the wait is idle time, after which AfterIdleWait is due.
 bool BeforeWait(const PollCall& wait);
-void AfterLoopWait(const PollCall& wait, int result);
+/// `failedEpoll` is the epoll descriptor of a wait that failed with an error other than EINTR, or -1.
+void AfterIdleWait(int failedEpoll = -1);
+
+/// The same for a wait for a child to stop or end, which is idle time in an interactive shell.
+bool BeforeWaitForJob();
 
 void BeforeClose(int descriptor);
 
-/// For calls that may take away the process's access to files.
-void BeforeLosingAccess();
+/// For _exit and exec, which would lose a report that is on its way. If this thread has just stalled, lets
+/// the report out. Returns whether that ended the watchdog, in which case a failed call is to be followed up.
+bool BeforeAbruptEnd();
+void AfterFailedExec();
+
+/// From now on the process and its forks make no system call on our behalf.
+void StopForGood(const char* reason);
+
+/// Whether it has called pthread_exit.
+bool HasFirstThreadExited();
 
 }  // namespace stackprinter::preload

@@ -3,6 +3,8 @@
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
+#include <ctime>
 
 namespace stackprinter::preload {
 namespace {
@@ -23,7 +25,44 @@ bool HasNamedPeer(int descriptor) {
            size > sizeof peer.ss_family;
 }
 
+struct Source {
+    int descriptor = -1;
+    microseconds staleFrom{0};
+    bool connection = false;
+    bool listener = false;
+};
+
+// An X11 or database client waits on its connection thousands of times a second.
+[[gnu::tls_model("initial-exec")]] constinit thread_local std::array<Source, 4> knownSources;
+
+Source& EntryFor(int descriptor) {
+    return knownSources[static_cast<size_t>(descriptor) % knownSources.size()];
+}
+
+const Source& LookAt(int descriptor) {
+    Source& source = EntryFor(descriptor);
+    const microseconds now = CoarseNow();
+    if (source.descriptor != descriptor || now >= source.staleFrom) {
+        const bool connection = HasNamedPeer(descriptor);
+        source = {descriptor, now + std::chrono::seconds(1), connection,
+                  !connection && IsListening(descriptor)};
+    }
+    return source;
+}
+
 }  // namespace
+
+microseconds CoarseNow() {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return std::chrono::seconds(now.tv_sec) + microseconds(now.tv_nsec / 1000);
+}
+
+void ForgetWhatSourceIs(int descriptor) {
+    if (Source& source = EntryFor(descriptor); source.descriptor == descriptor) {
+        source = {};
+    }
+}
 
 void PollCall::AddSource(int descriptor) {
     if (descriptor >= 0) {
@@ -64,10 +103,11 @@ Evidence Weigh(const PollCall& wait) {
     }
     // Database, HTTP and X11 clients wait like this for each answer, on threads that then idle elsewhere.
     const bool alone = wait.sources.Count() == 1;
-    if (alone && HasNamedPeer(wait.firstSource)) {
+    const Source& first = LookAt(wait.firstSource);
+    if (alone && first.connection) {
         return Evidence::kNone;
     }
-    if (IsListening(wait.firstSource)) {
+    if (first.listener) {
         return Evidence::kServer;
     }
     return alone ? Evidence::kOneSource : Evidence::kManySources;

@@ -55,5 +55,10 @@ enum class Evidence : uint8_t {
 
 /// May ask the kernel about the first source, and change errno.
 Evidence Weigh(const PollCall& wait);
+/// Weigh remembers the kernel's answers for a second, or until the same thread says this.
+void ForgetWhatSourceIs(int descriptor);
+
+/// The monotonic clock as of the kernel's last tick, which takes a few nanoseconds to read.
+microseconds CoarseNow();
 
 }  // namespace stackprinter::preload

@@ -21,6 +21,13 @@ struct Syntax {
 };
 
 constexpr Syntax kDurationSyntax{"a duration such as 150ms, 1.5s or 2m", ParseMicroseconds};
+constexpr Syntax kStartUpSyntax{
+    "0, or a duration from 2ms to 30d", [](std::string_view text) {
+        const std::chrono::microseconds span(ParseMicroseconds(text).value_or(-1));
+        const bool good =
+            span.count() == 0 || (span >= std::chrono::milliseconds(2) && span <= std::chrono::days(30));
+        return good ? std::optional(span.count()) : std::nullopt;
+    }};
 constexpr Syntax kSizeSyntax{
     "a size such as 4096, 512K or 10M", [](std::string_view text) {
         return ParseQuantity(text, {{"", 1}, {"K", 1 << 10}, {"M", 1 << 20}, {"G", 1 << 30}});
@@ -69,6 +76,7 @@ Settings ReadSettings() {
         read("STACKPRINTER_MAX_JANKS_PER_MINUTE", kCountSyntax);
     options[STACKPRINTER_OPTION_FEED_SYSTEMD_WATCHDOG] = read("STACKPRINTER_SYSTEMD", kSwitchSyntax);
     options[STACKPRINTER_OPTION_SIGNALLING] = read("STACKPRINTER_SIGNALLING", kSignallingSyntax);
+    settings.startUp = read(kStartUpVariable, kStartUpSyntax).value_or(0);
     settings.mainThreadOnly = read("STACKPRINTER_THREADS", kThreadsSyntax) == 1;
     return settings;
 }

@@ -11,6 +11,7 @@ namespace stackprinter::preload {
 
 inline constexpr const char* kJankVariable = "STACKPRINTER_JANK";
 inline constexpr const char* kHangVariable = "STACKPRINTER_HANG";
+inline constexpr const char* kStartUpVariable = "STACKPRINTER_STARTUP";
 inline constexpr const char* kDirVariable = "STACKPRINTER_DIR";
 /// The abstract Unix socket of `run`, to which each process sends a datagram at its first loop.
 inline constexpr const char* kRunSocketVariable = "STACKPRINTER_RUN_SOCKET";
@@ -18,6 +19,7 @@ inline constexpr const char* kRunSocketVariable = "STACKPRINTER_RUN_SOCKET";
 struct Settings {
     /// Indexed by stackprinter_option. What is not given keeps the library's default.
     std::array<std::optional<int64_t>, STACKPRINTER_OPTION_MAX_STACK_BYTES + 1> options{};
+    int64_t startUp = 0;  ///< In microseconds. With 0, start-up is not watched.
     bool mainThreadOnly = false;
 
     /// If set, the variable that could not be read, and what it should hold.

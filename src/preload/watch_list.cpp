@@ -4,40 +4,57 @@
 #include <new>
 #include <utility>
 
+#include "preload/exclusive.h"
 #include "preload/process.h"
+#include "preload/safe_call.h"
+#include "preload/shared_watchdog.h"
 
 namespace stackprinter::preload {
 namespace {
 
 pthread_mutex_t listMutex = PTHREAD_MUTEX_INITIALIZER;
-ListedWatch* listHead = nullptr;
-bool toldOfPool = false;
+constinit std::atomic<ListedWatch*> listHead = nullptr;
+constinit std::atomic<bool> toldOfPool = false;
 
 }  // namespace
 
-ListedWatch* ListedWatch::ForThisThread() {
-    void* memory = malloc(sizeof(ListedWatch));  // operator new would bring in libstdc++.
-    stackprinter_watch* watch = memory != nullptr ? WatchThisThread() : nullptr;
-    if (watch == nullptr) {
-        free(memory);
+ListedWatch* ListedWatch::ForThisThread(bool& tryAgain) {
+    const WatchAttempt attempt = WatchThisThread();
+    tryAgain = attempt.tryAgain;
+    if (attempt.watch == nullptr) {
         return nullptr;
     }
-    auto* listed = new (memory) ListedWatch;
-    listed->watch_ = watch;
     const Exclusive exclusive(listMutex);
-    listed->next_ = std::exchange(listHead, listed);
+    ListedWatch* listed = listHead;
+    while (listed != nullptr && listed->inUse_) {
+        listed = listed->next_;
+    }
+    if (listed == nullptr) {
+        void* memory = malloc(sizeof(ListedWatch));  // operator new would bring in libstdc++.
+        if (memory == nullptr) {
+            Engine().watch_destroy(attempt.watch);
+            return nullptr;
+        }
+        listed = new (memory) ListedWatch;
+        listed->next_ = listHead;
+        listHead = listed;
+    }
+    listed->inUse_ = true;
+    listed->watch_ = attempt.watch;
     return listed;
 }
 
 void ListedWatch::Destroy(ListedWatch* watch) {
     const Exclusive exclusive(listMutex);
-    for (ListedWatch** link = &listHead; *link != nullptr; link = &(*link)->next_) {
-        if (*link == watch) {
-            *link = watch->next_;
-            LoadedLibrary().watch_destroy(watch->watch_);
-            free(watch);
-            return;
-        }
+    Engine().watch_destroy(watch->watch_.exchange(nullptr));
+    watch->LeaveLoop();
+    watch->inUse_ = false;
+}
+
+void ListedWatch::EndAllWatches() {
+    for (ListedWatch* listed = listHead; listed != nullptr; listed = listed->next_) {
+        Engine().watch_destroy(listed->watch_.exchange(nullptr));
+        listed->LeaveLoop();
     }
 }
 
@@ -46,33 +63,20 @@ void ListedWatch::ResetInChild() {
     listHead = nullptr;
 }
 
-void ListedWatch::EnterWait(int epoll) {
-    waiting_.store(true, std::memory_order_relaxed);
-    if (epoll != epoll_.load(std::memory_order_relaxed) || watch_ == nullptr) {
-        TakeOver(epoll);
-    }
-}
-
-bool ListedWatch::LeaveWait() {
-    waiting_.store(false, std::memory_order_relaxed);
-    return watch_ != nullptr;
-}
-
 void ListedWatch::TakeOver(int epoll) {
     const bool sameSet = epoll_.exchange(epoll) == epoll;
-    if (!sameSet && watch_ == nullptr) {
-        watch_ = WatchThisThread();  // What it lost was another loop.
+    if (!sameSet && !IsWatched()) {
+        RunSafely([this] { watch_ = WatchThisThread().watch; });  // What it lost was another loop.
     }
     if (epoll < 0) {
         return;
     }
-    const Exclusive exclusive(listMutex);
-    if (sameSet && !std::exchange(toldOfPool, true)) {
-        Note("threads that take turns at one epoll set are not watched");
+    if (sameSet && !toldOfPool.exchange(true)) {
+        RunSafely([] { Note("threads that take turns at one epoll set are not watched"); });
     }
     for (ListedWatch* other = listHead; other != nullptr; other = other->next_) {
-        if (other != this && other->epoll_ == epoll && !other->waiting_) {
-            LoadedLibrary().watch_destroy(other->watch_.exchange(nullptr));
+        if (other != this && other->epoll_ == epoll && !other->waiting_ && other->IsWatched()) {
+            RunSafely([other] { Engine().watch_destroy(other->watch_.exchange(nullptr)); });
         }
     }
 }

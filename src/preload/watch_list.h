@@ -11,19 +11,26 @@
 
 namespace stackprinter::preload {
 
-/// Only its own thread calls its methods.
+/// Only its own thread calls its methods, which are safe in a signal handler. Entries are reused and never
+/// freed, so that the list can be read with no lock.
 class ListedWatch {
 public:
-    /// Null if the thread is not to be watched.
-    static ListedWatch* ForThisThread();
+    /// These two run under RunSafely. Null if the thread is not to be watched, or not just now.
+    static ListedWatch* ForThisThread(bool& tryAgain);
     static void Destroy(ListedWatch* watch);
+    /// Under RunSafely. Each thread will be watched afresh from its loop's next wait.
+    static void EndAllWatches();
     static void ResetInChild();
 
-    /// `epoll` is -1 for a poll or select loop. Takes a lock only if the set is new or has been passed on.
-    void EnterWait(int epoll);
-    /// Returns whether the thread is still watched.
-    bool LeaveWait();
-    /// Safe in a signal handler.
+    /// `epoll` is -1 for a poll or select loop.
+    void EnterWait(int epoll) {
+        waiting_.store(true, std::memory_order_relaxed);
+        if (epoll != epoll_.load(std::memory_order_relaxed) || !IsWatched()) {
+            TakeOver(epoll);
+        }
+    }
+    void LeaveWait() { waiting_.store(false, std::memory_order_relaxed); }
+    bool IsWatched() const { return watch_ != nullptr; }
     void LeaveLoop() { epoll_.store(kNoLoop, std::memory_order_relaxed); }
 
 private:
@@ -32,7 +39,8 @@ private:
     void TakeOver(int epoll);
 
     ListedWatch* next_ = nullptr;
-    std::atomic<stackprinter_watch*> watch_ = nullptr;  ///< Other threads clear it, under the list's mutex.
+    bool inUse_ = false;                                ///< Under the list's mutex.
+    std::atomic<stackprinter_watch*> watch_ = nullptr;  ///< Whichever thread clears it destroys it.
     std::atomic<int> epoll_ = kNoLoop;
     std::atomic<bool> waiting_ = false;
 };

@@ -13,6 +13,7 @@ using namespace std::chrono_literals;
 namespace {
 
 microseconds finderTime;
+bool inHandler = false;
 
 PollCall WaitAt(uintptr_t site, uintptr_t depth, std::initializer_list<int> sources,
                 microseconds timeout = 100ms) {
@@ -31,13 +32,13 @@ PollCall EpollAt(uintptr_t site, uintptr_t depth, int descriptor, microseconds t
 
 // Its descriptors are not open, so none is a socket.
 struct Finder : LoopFinder {
-    Finder() : LoopFinder([] { return finderTime; }, Weigh) {}
+    Finder() : LoopFinder([] { return finderTime; }, Weigh, [] { return !inHandler; }) {}
 
     /// A letter for each verdict: '.' other, 'L' the loop, 'N' a new loop.
     std::string See(const PollCall& wait, int times = 1) {
         std::string verdicts;
         while (times-- > 0) {
-            verdicts += ".LN"[static_cast<int>(OnWait(wait, 5s))];
+            verdicts += ".LN."[static_cast<int>(OnWait(wait, 5s))];
         }
         return verdicts;
     }
@@ -153,14 +154,23 @@ TEST_CASE("many different waits do not keep a loop from being found") {
     CHECK(finder.See(kPollLoop, 2) == ".N");
 }
 
+TEST_CASE("a wait in a signal handler is no loop, and displaces none") {
+    Finder finder;
+    finder.See(kPollLoop, GENERATE(0, 5));
+    inHandler = true;
+    const std::string verdicts = finder.See(EpollAt(2, 100, 901, kForever), 5);
+    inHandler = false;
+    CHECK(verdicts == ".....");
+}
+
 TEST_CASE("a loop is over when its last source is closed") {
     Finder finder;
     finder.See(WaitAt(1, 200, {900, 901}), 2);
     finder.OnClose(900);
-    CHECK(finder.HasLoop());
+    CHECK(finder.Loop() != nullptr);
     CHECK(finder.Knows(901));
     finder.OnClose(901);
-    CHECK_FALSE(finder.HasLoop());
+    CHECK(finder.Loop() == nullptr);
 }
 
 TEST_CASE("a listening socket is a server's, and a lone connection no loop's") {

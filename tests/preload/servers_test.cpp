@@ -147,7 +147,7 @@ TEST_CASE("Python's asyncio", "[native][no-sanitizer]") {
     REQUIRE(Eventually([&] { return python.Reports().size() >= 2; }));
     CHECK(python.Stop() == SIGTERM);
     for (const stackprinter::Report& report : python.Reports()) {
-        CHECK(report.Duration() >= std::chrono::milliseconds(390));
+        CHECK(ElapsedMs(report) >= 390);
         CHECK_THAT(report.ToJson(), Has("_PyEval_EvalFrameDefault"));
     }
     CHECK(python.Reports().size() == 2);

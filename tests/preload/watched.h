@@ -30,6 +30,13 @@ inline std::string Installed(const std::string& program) {
     return program;
 }
 
+/// The stall's duration, and any pause of the virtual machine that was taken out of it.
+inline long ElapsedMs(const stackprinter::Report& report) {
+    const std::string json = report.ToJson();
+    const std::string key = R"("paused_ms":)";
+    return report.Duration().count() / 1000 + std::stol(json.substr(json.find(key) + key.size()));
+}
+
 struct Watched {
     /// The threshold is above what a busy machine adds to a turn, and below the slow handlers' 400 ms.
     Words CommandLine(const Words& command, const Words& options = {}) const {
@@ -58,7 +65,7 @@ struct Watched {
         const auto reports = Reports();
         REQUIRE(reports.size() == 1);
         CHECK_THAT(reports[0].ToJson(), Has(part));
-        CHECK(reports[0].Duration().count() / 1000 >= ms * 97 / 100);
+        CHECK(ElapsedMs(reports[0]) >= ms * 97 / 100);
         return reports[0];
     }
 

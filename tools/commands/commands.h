@@ -26,6 +26,7 @@ int RunSelfTest();
 struct RunOptions {
     std::optional<std::chrono::microseconds> jank;
     std::optional<std::chrono::microseconds> hang;
+    std::optional<std::chrono::microseconds> startUp;
     std::optional<std::string> dir;
     std::vector<std::string> command;  ///< Never empty.
 };

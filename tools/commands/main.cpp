@@ -230,6 +230,8 @@ private:
             *app_.add_subcommand("run", "Watch the event loops of an unmodified program")->footer(kRunHelp);
         AddTime(run, "--jank", run_.jank, "The jank threshold; the default is 150ms");
         AddTime(run, "--hang", run_.hang, "The hang threshold; the default is 5s");
+        AddTime(run, "--startup", run_.startUp,
+                "Report a process that takes this long to reach its first loop");
         const auto storeDir = [this](const std::string& dir) { run_.dir = dir; };
         run.add_option_function<std::string>("--dir", storeDir,
                                              "Write blobs here; without it reports go to standard error")

@@ -36,11 +36,12 @@ void AppendToVariable(const char* name, const std::string& entry) {
 
 // Throws std::invalid_argument for what the library would refuse only at the first loop.
 void ExportSettings(const RunOptions& run) {
-    if (run.jank) {
-        SetVariable(preload::kJankVariable, fmt::format("{}us", run.jank->count()));
-    }
-    if (run.hang) {
-        SetVariable(preload::kHangVariable, fmt::format("{}us", run.hang->count()));
+    for (const auto& [variable, duration] :
+         {std::pair(preload::kJankVariable, run.jank), std::pair(preload::kHangVariable, run.hang),
+          std::pair(preload::kStartUpVariable, run.startUp)}) {
+        if (duration) {
+            SetVariable(variable, fmt::format("{}us", duration->count()));
+        }
     }
     const char* inheritedDir = getenv(preload::kDirVariable);
     if (const std::string dir = run.dir.value_or(inheritedDir != nullptr ? inheritedDir : ""); !dir.empty()) {
@@ -150,8 +151,10 @@ int RunCommand(const RunOptions& options) {
                                                        WEXITSTATUS(ending.status) == kExitNotExecutable);
     if (!notices.Take() && obstacle == nullptr && !ending.leftProcesses && !neverRan) {
         // Not fmt::print, which would throw, and lose the status, if nobody reads standard error now.
-        fprintf(stderr, "stackprinter: no event loop was ever seen in %s, so nothing was watched\n",
-                program.c_str());
+        fprintf(stderr, "stackprinter: no event loop was ever seen in %s, so %s\n", program.c_str(),
+                preload::ReadSettings().startUp > 0
+                    ? "all of its run counted as start-up"
+                    : "nothing was watched; --startup DURATION watches the time before a loop");
     }
     preload::EndLike(ending.status);
 }

@@ -1,17 +1,19 @@
-// The libc functions that this library stands in front of. Each calls the real one once, with the same
+// The libc functions that wait, and close. Each calls the real one once, with the same
 // arguments, and returns its result and errno. A cancelled thread unwinds through them.
 
 // Fortified headers define poll and ppoll inline.
 #undef _FORTIFY_SOURCE
 
-#include <dlfcn.h>
 #include <sys/epoll.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
+#include <cerrno>
+#include <csignal>
 
 #include "preload/loop_thread.h"
+#include "preload/next.h"
 
 extern "C" int __poll_chk(pollfd* descriptors, nfds_t count, int timeout, size_t size);
 extern "C" int __ppoll_chk(pollfd* descriptors, nfds_t count, const timespec* timeout, const sigset_t* mask,
@@ -19,33 +21,6 @@ extern "C" int __ppoll_chk(pollfd* descriptors, nfds_t count, const timespec* ti
 
 namespace stackprinter::preload {
 namespace {
-
-// The definition of a function that comes after ours.
-class Next {
-public:
-    constexpr explicit Next(const char* name) : name_(name) {}
-
-    // Other libraries' constructors may call before ours has run.
-    void* Address() {
-        void* address = address_.load(std::memory_order_relaxed);
-        if (address == nullptr) {
-            address_ = address = dlsym(RTLD_NEXT, name_);
-        }
-        return address;
-    }
-
-private:
-    const char* name_;
-    std::atomic<void*> address_ = nullptr;
-};
-
-// The lookup is made before main, because dlsym is not safe in a signal handler.
-#define DECLARE_NEXT(name)                      \
-    constinit Next next_##name(#name);          \
-    [[gnu::constructor]] void LookUp_##name() { \
-        next_##name.Address();                  \
-    }
-#define NEXT(name) reinterpret_cast<decltype(&::name)>(next_##name.Address())
 
 DECLARE_NEXT(epoll_wait)
 DECLARE_NEXT(epoll_pwait)
@@ -57,11 +32,11 @@ DECLARE_NEXT(__ppoll_chk)
 DECLARE_NEXT(select)
 DECLARE_NEXT(pselect)
 DECLARE_NEXT(close)
-DECLARE_NEXT(chroot)
-DECLARE_NEXT(setuid)
-DECLARE_NEXT(seteuid)
-DECLARE_NEXT(setreuid)
-DECLARE_NEXT(setresuid)
+DECLARE_NEXT(waitpid)
+DECLARE_NEXT(wait3)
+DECLARE_NEXT(wait4)
+DECLARE_NEXT(waitid)
+DECLARE_NEXT(sigsuspend)
 
 microseconds Timeout(int milliseconds) {
     return milliseconds < 0 ? kForever : std::chrono::milliseconds(milliseconds);
@@ -100,22 +75,48 @@ void Describe(PollCall& wait, const fd_set* readable, int count) {
     wait.taskName = "select loop";
 }
 
-// Inlined, so that the two builtins speak of the interposed function's frame.
-template <class Call, class... Sources>
-[[gnu::always_inline]] inline int Observe(Call call, microseconds timeout, Sources... sources) {
-    if (!IsActive()) {
-        return call();
-    }
+int EpollIn(int epoll) {
+    return epoll;
+}
+
+int EpollIn(const void* /*descriptors*/, auto /*count*/) {
+    return -1;
+}
+
+template <class... Sources>
+[[gnu::noinline]] bool IsIdleWait(void* site, void* stack, microseconds timeout, Sources... sources) {
     PollCall wait;
-    wait.site = reinterpret_cast<uintptr_t>(__builtin_return_address(0));
-    wait.stack = reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
+    wait.site = reinterpret_cast<uintptr_t>(site);
+    wait.stack = reinterpret_cast<uintptr_t>(stack);
     wait.timeout = timeout;
     Describe(wait, sources...);
-    const bool loopWait = BeforeWait(wait);
-    const int result = call();
-    if (loopWait) {
-        AfterLoopWait(wait, result);
+    return BeforeWait(wait);
+}
+
+// Inlined, so that the two builtins speak of the interposed function's frame. A wait that is part of a task
+// is a tail call, so the task's stacks have no frame of ours.
+template <class Call, class... Sources>
+[[gnu::always_inline]] inline int Observe(Call call, microseconds timeout, Sources... sources) {
+    if (!IsActive() || !IsIdleWait(__builtin_return_address(0), __builtin_dwarf_cfa(), timeout, sources...)) {
+        return call();
     }
+    const int result = call();
+    AfterIdleWait(result < 0 && errno != EINTR ? EpollIn(sources...) : -1);
+    return result;
+}
+
+// Only job control asks to be told that a child has stopped.
+bool WaitsForJob(int options) {
+    return (options & (WUNTRACED | WNOHANG)) == WUNTRACED;
+}
+
+template <class Call>
+[[gnu::always_inline]] inline int ObserveJob(Call call, bool waitsForJob) {
+    if (!waitsForJob || !BeforeWaitForJob()) {
+        return call();
+    }
+    const int result = call();
+    AfterIdleWait();
     return result;
 }
 
@@ -178,29 +179,25 @@ int close(int descriptor) {
     return NEXT(close)(descriptor);
 }
 
-int chroot(const char* path) noexcept {
-    BeforeLosingAccess();
-    return NEXT(chroot)(path);
+pid_t waitpid(pid_t child, int* status, int options) {
+    return ObserveJob([&] { return NEXT(waitpid)(child, status, options); }, WaitsForJob(options));
 }
 
-int setuid(uid_t user) noexcept {
-    BeforeLosingAccess();
-    return NEXT(setuid)(user);
+pid_t wait3(int* status, int options, rusage* usage) noexcept {
+    return ObserveJob([&] { return NEXT(wait3)(status, options, usage); }, WaitsForJob(options));
 }
 
-int seteuid(uid_t effective) noexcept {
-    BeforeLosingAccess();
-    return NEXT(seteuid)(effective);
+pid_t wait4(pid_t child, int* status, int options, rusage* usage) noexcept {
+    return ObserveJob([&] { return NEXT(wait4)(child, status, options, usage); }, WaitsForJob(options));
 }
 
-int setreuid(uid_t real, uid_t effective) noexcept {
-    BeforeLosingAccess();
-    return NEXT(setreuid)(real, effective);
+int waitid(idtype_t type, id_t id, siginfo_t* info, int options) {
+    return ObserveJob([&] { return NEXT(waitid)(type, id, info, options); }, WaitsForJob(options));
 }
 
-int setresuid(uid_t real, uid_t effective, uid_t saved) noexcept {
-    BeforeLosingAccess();
-    return NEXT(setresuid)(real, effective, saved);
+// zsh and tcsh wait for SIGCHLD.
+int sigsuspend(const sigset_t* mask) {
+    return ObserveJob([&] { return NEXT(sigsuspend)(mask); }, true);
 }
 
 // A program built with g++'s AddressSanitizer would refuse to start, because we are loaded before it.

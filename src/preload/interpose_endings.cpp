@@ -1,0 +1,119 @@
+// The libc functions that end a program without running its atexit functions. Each lets pending reports out,
+// and then calls the real one.
+
+#include <alloca.h>
+#include <unistd.h>
+
+#include <cstdarg>
+#include <cstdlib>
+
+#include "preload/loop_thread.h"
+#include "preload/next.h"
+
+namespace stackprinter::preload {
+namespace {
+
+DECLARE_NEXT(_exit)
+DECLARE_NEXT(execve)
+DECLARE_NEXT(execvpe)
+DECLARE_NEXT(execv)
+DECLARE_NEXT(execvp)
+DECLARE_NEXT(fexecve)
+DECLARE_NEXT(execveat)
+
+template <class Function, class... Arguments>
+int Exec(Function function, Arguments... arguments) {
+    const bool endedWatchdog = BeforeAbruptEnd();
+    const int result = function(arguments...);
+    if (endedWatchdog) {
+        AfterFailedExec();
+    }
+    return result;
+}
+
+// Calls `exec` with the words up to the null one. The arguments after that remain in `rest`.
+template <class Call>
+int WithWords(const char* first, va_list& rest, Call exec) {
+    va_list counting;
+    va_copy(counting, rest);
+    size_t count = 1;
+    for (const char* word = first; word != nullptr; word = va_arg(counting, const char*)) {
+        ++count;
+    }
+    va_end(counting);
+    auto* words = static_cast<char**>(alloca(count * sizeof(char*)));  // The caller may be a vfork's child.
+    words[0] = const_cast<char*>(first);
+    for (size_t index = 1; index < count; ++index) {
+        words[index] = va_arg(rest, char*);
+    }
+    return exec(words);
+}
+
+}  // namespace
+}  // namespace stackprinter::preload
+
+using namespace stackprinter::preload;
+
+#pragma GCC visibility push(default)
+extern "C" {
+
+void _exit(int status) {
+    BeforeAbruptEnd();
+    NEXT(_exit)(status);
+    __builtin_unreachable();
+}
+
+void _Exit(int status) noexcept {
+    _exit(status);
+}
+
+int execve(const char* path, char* const* words, char* const* environment) noexcept {
+    return Exec(NEXT(execve), path, words, environment);
+}
+
+int execvpe(const char* file, char* const* words, char* const* environment) noexcept {
+    return Exec(NEXT(execvpe), file, words, environment);
+}
+
+int execv(const char* path, char* const* words) noexcept {
+    return Exec(NEXT(execv), path, words);
+}
+
+int execvp(const char* file, char* const* words) noexcept {
+    return Exec(NEXT(execvp), file, words);
+}
+
+int fexecve(int descriptor, char* const* words, char* const* environment) noexcept {
+    return Exec(NEXT(fexecve), descriptor, words, environment);
+}
+
+int execveat(int folder, const char* path, char* const* words, char* const* environment, int flags) noexcept {
+    return Exec(NEXT(execveat), folder, path, words, environment, flags);
+}
+
+int execl(const char* path, const char* first, ...) noexcept {
+    va_list rest;
+    va_start(rest, first);
+    const int result = WithWords(first, rest, [&](char** words) { return execv(path, words); });
+    va_end(rest);
+    return result;
+}
+
+int execlp(const char* file, const char* first, ...) noexcept {
+    va_list rest;
+    va_start(rest, first);
+    const int result = WithWords(first, rest, [&](char** words) { return execvp(file, words); });
+    va_end(rest);
+    return result;
+}
+
+int execle(const char* path, const char* first, ...) noexcept {
+    va_list rest;
+    va_start(rest, first);
+    const int result =
+        WithWords(first, rest, [&](char** words) { return execve(path, words, va_arg(rest, char**)); });
+    va_end(rest);
+    return result;
+}
+}
+#pragma GCC visibility pop

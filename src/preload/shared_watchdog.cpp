@@ -1,0 +1,199 @@
+#include "preload/shared_watchdog.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <new>
+#include <string_view>
+
+#include "preload/credentials.h"
+#include "preload/exclusive.h"
+#include "preload/process.h"
+#include "preload/safe_call.h"
+
+namespace stackprinter::preload {
+namespace {
+
+enum class Phase : uint8_t { kUnstarted, kStarting, kRunning, kSuspended, kOver };
+
+struct Shared {
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    stackprinter_watchdog* watchdog = nullptr;
+    bool toldOfResumeFailure = false;
+    // With no watchdog, stepping aside takes no lock. The starter stores the phase and then loads the count,
+    // and a SteppedAside does the reverse, so at least one of them sees the other.
+    std::atomic<Phase> phase = Phase::kUnstarted;
+    std::atomic<int> steppedAside = 0;
+    std::atomic<bool> followsFirstThread = false;
+    std::atomic<uint64_t> credentials = 0;
+};
+
+constinit Shared shared;
+constinit Library engine{};
+constinit std::atomic<bool> engineTried = false;
+[[gnu::tls_model("initial-exec")]] constinit thread_local bool stepAsideDue = false;
+
+// Returns the loader's complaint, or null. The mutex must not be held: dlopen and dlsym wait for any library
+// constructor that is running, and that may be waiting for the mutex.
+const char* LoadEngine() {
+    const std::optional<Library> loaded = Library::Load(EnginePath());
+    const char* error = dlerror();
+    const Exclusive exclusive(shared.mutex);
+    if (loaded && engine.handle == nullptr) {
+        engine = *loaded;
+    }
+    engineTried = true;
+    return engine.handle != nullptr ? nullptr : error;
+}
+
+void RecordThreadsStartedHere() {
+    shared.followsFirstThread = IsFirstThread();
+    shared.credentials = Credentials::OfThisThread().Digest();
+    shared.phase = Phase::kRunning;
+}
+
+void StartWatchdog() {
+    const Settings& settings = ProcessSettings();
+    stackprinter_options* options = nullptr;
+    bool good = engine.options_create(&options) == STACKPRINTER_OK &&
+                engine.options_set_report_dir(options, ReportDir()) == STACKPRINTER_OK;
+    for (size_t option = 0; good && option < settings.options.size(); ++option) {
+        if (const auto value = settings.options[option]) {
+            good = engine.options_set(options, static_cast<int>(option), *value) == STACKPRINTER_OK;
+        }
+    }
+    if (good && engine.watchdog_create(options, &shared.watchdog) == STACKPRINTER_OK) {
+        RecordThreadsStartedHere();
+    } else {
+        shared.phase = Phase::kOver;
+        Note("not watched: %s", engine.last_error());
+    }
+    engine.options_destroy(options);
+}
+
+void Suspend() {
+    const Exclusive exclusive(shared.mutex);
+    if (shared.phase == Phase::kRunning && engine.watchdog_suspend(shared.watchdog) == STACKPRINTER_OK) {
+        shared.phase = Phase::kSuspended;
+    }
+}
+
+void ResumeUnlessNeededAside() {
+    const Exclusive exclusive(shared.mutex);
+    if (shared.phase != Phase::kSuspended || shared.steppedAside > 0) {
+        return;
+    }
+    if (engine.watchdog_resume(shared.watchdog) == STACKPRINTER_OK) {
+        RecordThreadsStartedHere();
+    } else if (!std::exchange(shared.toldOfResumeFailure, true)) {
+        Note("no longer watched: %s", engine.last_error());
+    }
+}
+
+bool IsThreadToWatch() {
+    char name[16] = "";
+    prctl(PR_GET_NAME, name);
+    return !std::string_view(name).starts_with("stackprinter-") &&
+           (!ProcessSettings().mainThreadOnly || IsFirstThread());
+}
+
+}  // namespace
+
+void LoadEngineEarly() {
+    if (!engineTried) {
+        RunSafely(LoadEngine);
+    }
+}
+
+const Library& Engine() {
+    return engine;
+}
+
+WatchAttempt WatchThisThread() {
+    if (!IsOwnProcess() || !IsThreadToWatch()) {
+        return {};
+    }
+    // The engine is private, so this finds only the program's copy. Two would compete for the signal.
+    const bool watchesItself = dlsym(RTLD_DEFAULT, "stackprinter_watchdog_create") != nullptr;
+    dlerror();
+    const char* loadError = !watchesItself && shared.phase <= Phase::kStarting ? LoadEngine() : nullptr;
+
+    const Exclusive exclusive(shared.mutex);
+    Phase unstarted = Phase::kUnstarted;
+    const bool first = shared.phase.compare_exchange_strong(unstarted, Phase::kStarting);
+    if (shared.steppedAside > 0) {
+        shared.phase = first ? Phase::kUnstarted : shared.phase.load();
+        return {.tryAgain = true};
+    }
+    if (first && watchesItself) {
+        shared.phase = Phase::kOver;
+        Note("not watched from outside: the program links the library itself");
+    } else if (first && loadError != nullptr) {
+        shared.phase = Phase::kOver;
+        Note("not watched: %s", loadError);
+    } else if (first) {
+        StartWatchdog();
+    }
+    WatchAttempt attempt;
+    if (shared.watchdog != nullptr &&
+        engine.watch_this_thread(shared.watchdog, nullptr, 0, 0, &attempt.watch) != STACKPRINTER_OK) {
+        Note("thread %d is not watched: %s", gettid(), engine.last_error());
+    }
+    return attempt;
+}
+
+void EndWatchdog() {
+    const Exclusive exclusive(shared.mutex);
+    if (shared.watchdog != nullptr) {
+        engine.watchdog_destroy(std::exchange(shared.watchdog, nullptr));
+    }
+    shared.phase = Phase::kOver;
+}
+
+void AllowNewWatchdog() {
+    shared.phase = Phase::kUnstarted;
+}
+
+bool HasWatchdog() {
+    const Phase phase = shared.phase;
+    return phase != Phase::kUnstarted && phase != Phase::kOver;
+}
+
+SteppedAside::SteppedAside() {
+    ++shared.steppedAside;
+    if (HasWatchdog()) {
+        complete_ = RunSafely(Suspend);
+    }
+}
+
+SteppedAside::~SteppedAside() {
+    --shared.steppedAside;
+    stepAsideDue = HasWatchdog() && !(complete_ && RunSafely(ResumeUnlessNeededAside));
+}
+
+bool IsStepAsideDue() {
+    return stepAsideDue;
+}
+
+void SetStepAsideDue(bool due) {
+    stepAsideDue = due;
+}
+
+bool OurThreadsFollowFirstThread() {
+    return shared.followsFirstThread;
+}
+
+uint64_t OurThreadsCredentials() {
+    return shared.credentials;
+}
+
+void SetOurThreadsCredentials(uint64_t digest) {
+    shared.credentials = digest;
+}
+
+void ResetWatchdogInChild() {
+    new (&shared) Shared;
+    stepAsideDue = false;
+}
+
+}  // namespace stackprinter::preload
