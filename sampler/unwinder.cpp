@@ -214,7 +214,17 @@ private:
     bool GuessByFp(Registers& registers) {
         const UnwindRule chained{
             .kind = UnwindRule::kFromFp, .cfaOffset = 16, .returnOffset = -8, .fpOffset = -16};
-        return registers.values[kFp] >= registers.values[kSp] && !StepByRule(chained, registers);
+        if (registers.values[kFp] < registers.values[kSp] || StepByRule(chained, registers)) {
+            return false;
+        }
+        if (arch::kHasLinkRegister) {
+            // The pair may lie anywhere in its frame, so only the caller's own pair tells the caller's sp.
+            const UnwindRule caller = rules_.At(space_, Unsigned(registers.values[kPc]) - 1);
+            if (caller.kind == UnwindRule::kFromSp && caller.fpOffset != 0) {
+                registers.values[kSp] = registers.values[kFp] - caller.SavedFpAboveSp();
+            }
+        }
+        return true;
     }
 
     // A blocked thread shows no frame pointer, and the last frame needs it. It points at a saved frame

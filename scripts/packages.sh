@@ -7,7 +7,7 @@ set -euo pipefail
 build=(g++ cmake ninja-build pkg-config libunwind-dev libboost-dev libcereal-dev libdw-dev libelf-dev libfmt-dev
     zlib1g-dev liblzma-dev libdebuginfod-dev libcli11-dev nlohmann-json3-dev libprotozero-dev)
 # The tests, the linters, and the programs and frameworks that the tests drive.
-test=(catch2 clang clang-format clang-tidy libclang-rt-dev shellcheck pyflakes3 git file dpkg-dev binutils
+test=(catch2 clang clang-format-19 clang-tidy libclang-rt-dev shellcheck pyflakes3 git file dpkg-dev binutils
     libglib2.0-dev qt6-base-dev libuv1-dev redis-server nginx-light python3 debuginfod
     golang-go libdevel-nytprof-perl libc6-dbg dwz xz-utils abigail-tools g++-aarch64-linux-gnu)
 # The benchmarks and their baselines.

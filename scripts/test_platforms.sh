@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Tests on other systems than this one, and sets them up first. docs/packaging.md describes each part.
+# Tests on other systems than this one, and sets them up first. docs/platforms.md describes each part.
 # usage: scripts/test_platforms.sh [debian13|aarch64|newest]...    (default: all of them)
 #        scripts/test_platforms.sh debian13 -- STEP...             only these steps of scripts/test.sh
 #        scripts/test_platforms.sh aarch64|newest -- OPTION...     only the tests that these ctest options choose

@@ -1,7 +1,7 @@
 #!/bin/bash
 # The first process of the emulated machine that cross.sh boots. It has no network but its own loopback.
 set -eu
-export PATH=/usr/local/bin:/usr/sbin:/usr/bin HOME=/root LANG=C.UTF-8
+export PATH=/usr/local/bin:/usr/sbin:/usr/bin HOME=/root
 
 mount -t proc proc /proc
 mount -t sysfs sys /sys

@@ -76,11 +76,12 @@ void CheckPauseIsNotCharged(const std::function<void(pid_t)>& pause,
     CHECK(child.Wait() == 0);
 }
 
-double ReadRandomBytes() {
-    const spd::Pages buffer(size_t{256} << 20);
+// Returns the CPU time that it took, in milliseconds.
+double ReadRandomBytes(size_t count) {
+    const spd::Pages buffer(count);
     const spd::File random = spd::File::Open("/dev/urandom");
     const Nanos start = *spd::ReadClock(CLOCK_THREAD_CPUTIME_ID);
-    CHECK(read(random.Descriptor(), buffer.Data(), buffer.Size()) == static_cast<ssize_t>(buffer.Size()));
+    CHECK(read(random.Descriptor(), buffer.Data(), count) == static_cast<ssize_t>(count));
     return Ms(*spd::ReadClock(CLOCK_THREAD_CPUTIME_ID) - start);
 }
 
@@ -143,10 +144,14 @@ TEST_CASE("a throttled cgroup is starved, not paused", "[native][once]") {
 }
 
 TEST_CASE("one long call in the kernel gets its true share", "[native][no-sanitizer]") {
+    constexpr size_t kTrial = 1 << 20;
+    const size_t forHalfASecond = kTrial * static_cast<size_t>(500 / ReadRandomBytes(kTrial) + 1);
     double inKernel = 0;
-    const sp::Report report = ReportOf([&] { Spin(50ms), inKernel = ReadRandomBytes(), Spin(100ms); });
+    const sp::Report report =
+        ReportOf([&] { Spin(50ms), inKernel = ReadRandomBytes(forHalfASecond), Spin(100ms); });
     INFO(report);
-    CHECK(MsIn(report, "ReadRandomBytes() > read") == Approx(inKernel).margin(80));
+    // Where read ends in a tail call, its own name is not on the stack.
+    CHECK(MsIn(report, "ReadRandomBytes") == Approx(inKernel).margin(80));
 }
 
 TEST_CASE("time that could not be sampled never falls to a later sample", "[native]") {
@@ -165,7 +170,7 @@ TEST_CASE("time that could not be sampled never falls to a later sample", "[nati
 }
 
 TEST_CASE("an uninterruptible wait has a stack, its system call and its wchan", "[native][no-sanitizer]") {
-    const sp::Report report = ReportOf(WaitUninterruptibly);
+    const sp::Report report = ReportOf([] { WaitUninterruptibly(); });
     INFO(report);
     CHECK(MsIn(report, "WaitUninterruptibly") > 100);
     CHECK(MainWait(report).syscall == "clone");
@@ -219,7 +224,7 @@ TEST_CASE("a module whose file is replaced keeps its build id, and never takes t
 TEST_CASE("JIT code is named from its perf map, and the name travels in the blob", "[native][no-sanitizer]") {
     // The plugin's function calls only through a pointer, so a copy of it runs anywhere.
     const ScratchDir dir;
-    const spd::Pages code(4096);
+    const spd::Pages code(1 << 20);  // A single page could land in a gap between the loader's segments.
     const auto entry = reinterpret_cast<void (*)(void (*)(const void*), const void*)>(code.Data());
     void* plugin = dlopen(PLUGIN_ALPHA, RTLD_NOW);
     std::memcpy(code.Data(), dlsym(plugin, "AlphaWork"), 64);

@@ -3,6 +3,7 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 
+#include "sampler/arch/cpu.h"
 #include "sampler/signal_setup.h"
 #include "support/catch.h"
 #include "support/hostile.h"
@@ -118,8 +119,12 @@ TEST_CASE("a tiny fiber, a minimal altstack and a nearly full stack survive", "[
                   MUST(MsIn(report, "SpinInPlace") > 0);
                   const spd::NamedReport named(DataOf(report), spd::ProcessSymbolizer());
                   for (const spd::Sample& sample : named.data.samples) {
-                      MUST(sample.end != sp::StackEnd::kComplete ||
-                           PathOf(named, sample.stack).find("SpinInPlace") == std::string::npos);
+                      // On aarch64 glibc marks a fiber's start as it does a thread's entry.
+                      const std::string path = PathOf(named, sample.stack);
+                      const bool mayBeComplete = spd::arch::kMachine == "aarch64" && where != "full stack" &&
+                                                 path.find("RunOnFiber") == std::string::npos;
+                      MUST(sample.end != sp::StackEnd::kComplete || mayBeComplete ||
+                           path.find("SpinInPlace") == std::string::npos);
                   }
                   stack_t after{};
                   MUST(sigaltstack(nullptr, &after) == 0 &&
