@@ -16,7 +16,7 @@ parts=()
 for argument in "$@"; do
     case $argument in
         debian13 | aarch64 | newest) parts+=("$argument") ;;
-        --) ((${#parts[@]} == 1)) && break || usage ;;
+        --) if ((${#parts[@]} == 1)); then break; else usage; fi ;;
         *) usage ;;
     esac
 done

@@ -40,7 +40,8 @@ make_initrd() {
     depmod --basedir /sysroot "$1"
     modprobe --dirname /sysroot --set-version "$1" --show-depends --all virtio_pci virtio_blk virtio_console \
         crc32c_generic ext4 | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
-        xzcat "$module" >"$tree/$((++count)).ko"
+        count=$((count + 1))
+        xzcat "$module" >"$tree/$count.ko"
     done
     cp /sysroot/usr/bin/busybox "$tree"
     install /dev/stdin "$tree/init" <<'END'
