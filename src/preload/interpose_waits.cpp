@@ -25,6 +25,7 @@ namespace {
 DECLARE_NEXT(epoll_wait)
 DECLARE_NEXT(epoll_pwait)
 DECLARE_NEXT(epoll_pwait2)
+DECLARE_NEXT(epoll_ctl)
 DECLARE_NEXT(poll)
 DECLARE_NEXT(ppoll)
 DECLARE_NEXT(__poll_chk)
@@ -140,6 +141,13 @@ int epoll_pwait(int epoll, epoll_event* events, int count, int timeout, const si
 int epoll_pwait2(int epoll, epoll_event* events, int count, const timespec* timeout, const sigset_t* mask) {
     return Observe([&] { return NEXT(epoll_pwait2)(epoll, events, count, timeout, mask); }, Timeout(timeout),
                    epoll);
+}
+
+int epoll_ctl(int epoll, int operation, int descriptor, epoll_event* event) noexcept {
+    const auto call = [&] { return NEXT(epoll_ctl)(epoll, operation, descriptor, event); };
+    const bool opensLoop =
+        operation == EPOLL_CTL_ADD && IsForkWithoutLoop() && IsAddressedConnection(descriptor);
+    return opensLoop ? Observe(call, microseconds::zero(), epoll) : call();
 }
 
 int poll(pollfd* descriptors, nfds_t count, int timeout) {

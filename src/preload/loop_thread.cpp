@@ -48,6 +48,7 @@ struct LoopThread {
     LoopFinder* finder = nullptr;
     ListedWatch* watch = nullptr;
     bool refused = false;
+    bool forked = false;
     bool startingUp = false;  ///< Time outside any loop is a task.
     const char* taskName = "";
     std::optional<OpenTask> task;
@@ -145,7 +146,7 @@ void StopWatching() {
 
 void OnNewLoop() {
     if (!toldOfLoop.exchange(true)) {
-        TellRunAboutLoop();
+        RunSafely(TellRunAboutLoop);
     }
     // What was taken for a task of an earlier loop was not one, but it was a part of start-up.
     if (self.startingUp &&
@@ -170,15 +171,6 @@ void Forget(int descriptor) {
     }
 }
 
-void SetUpFirstThread() {
-    pthread_setspecific(threadExitKey, &self);
-    self.startingUp = StartUpThreshold() > 0us;
-    if (self.startingUp) {
-        StartWatching();
-        BeginTask();
-    }
-}
-
 void OnThreadExit(void* /*unused*/) {
     if (IsActive()) {
         const OurCode ours;
@@ -199,8 +191,8 @@ void OnForkInChild() {
     ResetWatchdogInChild();
     ListedWatch::ResetInChild();
     firstThreadExited = false;
-    self = {};
-    SetUpFirstThread();
+    self = {.forked = true};
+    pthread_setspecific(threadExitKey, &self);
 }
 
 [[gnu::constructor]] void OnLoad() {
@@ -208,11 +200,25 @@ void OnForkInChild() {
     active = SetUpProcess() && pthread_key_create(&threadExitKey, OnThreadExit) == 0 &&
              pthread_atfork(nullptr, nullptr, OnForkInChild) == 0;
     if (active) {
-        SetUpFirstThread();
+        pthread_setspecific(threadExitKey, &self);
+        BeginStartUp();
     }
 }
 
 }  // namespace
+
+bool WatchesStartUp() {
+    return active && StartUpThreshold() > 0us;
+}
+
+void BeginStartUp() {
+    if (WatchesStartUp()) {
+        const OurCode ours;
+        self.startingUp = true;
+        StartWatching();
+        BeginTask();
+    }
+}
 
 bool IsActive() {
     return active.load(std::memory_order_relaxed) && !OurCode::IsRunning();
@@ -276,6 +282,10 @@ bool BeforeWaitForJob() {
         EndTask();
     }
     return idle;
+}
+
+bool IsForkWithoutLoop() {
+    return IsActive() && self.forked && self.Finder().Loop() == nullptr;
 }
 
 void BeforeClose(int descriptor) {

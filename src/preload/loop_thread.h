@@ -11,6 +11,12 @@ namespace stackprinter::preload {
 /// Whether the program's calls are being looked at. False before our constructor has run, and in our code.
 bool IsActive();
 
+/// Whether the time from exec or fork to the first loop is a task.
+bool WatchesStartUp();
+/// For the first thread of a new process, once every atfork function has run: until then malloc may be
+/// locked.
+void BeginStartUp();
+
 /// Returns whether the wait is idle time, after which AfterIdleWait is due.
 bool BeforeWait(const PollCall& wait);
 /// `failedEpoll` is the epoll descriptor of a wait that failed with an error other than EINTR, or -1.
@@ -18,6 +24,10 @@ void AfterIdleWait(int failedEpoll = -1);
 
 /// The same for a wait for a child to stop or end, which is idle time in an interactive shell.
 bool BeforeWaitForJob();
+
+/// Whether the thread is a forked child's that has no loop yet. Such a child may have been made to serve one
+/// connection, and read its first request before it ever has to wait.
+bool IsForkWithoutLoop();
 
 void BeforeClose(int descriptor);
 

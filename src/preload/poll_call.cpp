@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
 #include <ctime>
 
 namespace stackprinter::preload {
@@ -18,11 +19,13 @@ bool IsListening(int descriptor) {
     return getsockopt(descriptor, SOL_SOCKET, SO_ACCEPTCONN, &listening, &size) == 0 && listening != 0;
 }
 
-bool HasNamedPeer(int descriptor) {
-    sockaddr_storage peer{};
-    socklen_t size = sizeof peer;
-    return getpeername(descriptor, reinterpret_cast<sockaddr*>(&peer), &size) == 0 &&
-           size > sizeof peer.ss_family;
+constexpr socklen_t kUnnamed = sizeof(sa_family_t);
+
+// 0 if `ask` fails.
+socklen_t AddressSize(int (*ask)(int, sockaddr*, socklen_t*), int descriptor) {
+    sockaddr_storage address{};
+    socklen_t size = sizeof address;
+    return ask(descriptor, reinterpret_cast<sockaddr*>(&address), &size) == 0 ? size : 0;
 }
 
 struct Source {
@@ -43,7 +46,7 @@ const Source& LookAt(int descriptor) {
     Source& source = EntryFor(descriptor);
     const microseconds now = CoarseNow();
     if (source.descriptor != descriptor || now >= source.staleFrom) {
-        const bool connection = HasNamedPeer(descriptor);
+        const bool connection = AddressSize(getpeername, descriptor) > kUnnamed;
         source = {descriptor, now + std::chrono::seconds(1), connection,
                   !connection && IsListening(descriptor)};
     }
@@ -56,6 +59,14 @@ microseconds CoarseNow() {
     timespec now{};
     clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
     return std::chrono::seconds(now.tv_sec) + microseconds(now.tv_nsec / 1000);
+}
+
+bool IsAddressedConnection(int descriptor) {
+    const int error = errno;
+    const bool found =
+        AddressSize(getsockname, descriptor) > kUnnamed && AddressSize(getpeername, descriptor) > 0;
+    errno = error;
+    return found;
 }
 
 void ForgetWhatSourceIs(int descriptor) {

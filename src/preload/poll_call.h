@@ -58,6 +58,9 @@ Evidence Weigh(const PollCall& wait);
 /// Weigh remembers the kernel's answers for a second, or until the same thread says this.
 void ForgetWhatSourceIs(int descriptor);
 
+/// Whether it is a connected socket with an address of its own, as one from accept is. Keeps errno.
+bool IsAddressedConnection(int descriptor);
+
 /// The monotonic clock as of the kernel's last tick, which takes a few nanoseconds to read.
 microseconds CoarseNow();
 

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <csignal>
 
 #include "watched.h"
@@ -72,6 +73,31 @@ TEST_CASE("it follows fork, and a daemon", "[native][no-sanitizer]") {
     daemon.OnlyReport("SlowHandler", 400);
 }
 
+TEST_CASE("a child that serves its connection with no wait of the loop's is watched",
+          "[native][no-sanitizer]") {
+    const auto report =
+        Scenario("fork-for-connection", "poll", {"--hang", "500ms"}).OnlyReport("Source::Wait", 800);
+    CHECK_THAT(report.ToJson(), !Has("ongoing") && !Has("libstackprinter-preload"));
+}
+
+TEST_CASE("with --startup the time before the loop is a task, and the loop's idle time is not", "[native]") {
+    const auto report =
+        Scenario("slow-start-up", "poll", {"--startup", "300ms"}).OnlyReport("SlowHandler", 400);
+    CHECK(report.Kind() == stackprinter::StallKind::kHang);
+    CHECK(report.TaskName() == "start-up");
+    CHECK(report.Duration() < std::chrono::milliseconds(900));
+    CHECK(Scenario("slow-start-up", "poll", {"--startup", "5s"}).Reports().empty());
+}
+
+TEST_CASE("start-up begins again at a fork", "[native][no-sanitizer]") {
+    const auto reports = Scenario("fork", "poll", {"--startup", "300ms"}).Reports();
+    CHECK(std::ranges::count(reports, "start-up", &stackprinter::Report::TaskName) == 1);
+}
+
+TEST_CASE("a shell that waits for its job is idle", "[native]") {
+    CHECK(Scenario("shell").OnlyReport("wait", 400).Duration() < std::chrono::milliseconds(1100));
+}
+
 TEST_CASE("signals and the exit status are passed on", "[native]") {
     CHECK(Watched().Run({FIXTURE, "exit"}).status == 42);
     const auto result = Watched().Run({FIXTURE, "signals"});
@@ -82,7 +108,7 @@ TEST_CASE("signals and the exit status are passed on", "[native]") {
 TEST_CASE("it says when nothing was watched", "[native]") {
     const auto noLoop = Watched().Run({FIXTURE, "no-loop"});
     CHECK(noLoop.status == 0);
-    CHECK_THAT(noLoop.err, Has("no event loop was ever seen"));
+    CHECK_THAT(noLoop.err, Has("no event loop was ever seen") && Has("--startup"));
 
     const auto linked = Watched().Run({STATIC_FIXTURE});
     CHECK(linked.status > 128);

@@ -1,5 +1,5 @@
-// The libc functions that end a program without running its atexit functions. Each lets pending reports out,
-// and then calls the real one.
+// The libc functions that start a process, and those that end a program without running its atexit functions,
+// which would lose pending reports. Each returns the real one's result and errno.
 
 #include <alloca.h>
 #include <unistd.h>
@@ -13,6 +13,8 @@
 namespace stackprinter::preload {
 namespace {
 
+DECLARE_NEXT(fork)
+DECLARE_NEXT(daemon)
 DECLARE_NEXT(_exit)
 DECLARE_NEXT(execve)
 DECLARE_NEXT(execvpe)
@@ -20,6 +22,19 @@ DECLARE_NEXT(execv)
 DECLARE_NEXT(execvp)
 DECLARE_NEXT(fexecve)
 DECLARE_NEXT(execveat)
+
+// `function` returns 0 in the new process.
+template <class Function, class... Arguments>
+int Fork(Function function, Arguments... arguments) {
+    if (!WatchesStartUp()) {
+        return function(arguments...);
+    }
+    const int result = function(arguments...);
+    if (result == 0) {
+        BeginStartUp();
+    }
+    return result;
+}
 
 template <class Function, class... Arguments>
 int Exec(Function function, Arguments... arguments) {
@@ -56,6 +71,14 @@ using namespace stackprinter::preload;
 
 #pragma GCC visibility push(default)
 extern "C" {
+
+pid_t fork() noexcept {
+    return Fork(NEXT(fork));
+}
+
+int daemon(int keepFolder, int keepFiles) noexcept {
+    return Fork(NEXT(daemon), keepFolder, keepFiles);
+}
 
 void _exit(int status) {
     BeforeAbruptEnd();
