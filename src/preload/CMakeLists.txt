@@ -9,7 +9,7 @@ add_subdirectory(engine)
 # The parts that only decide, which the tool and the tests use too.
 stackprinter_layer(preload USES sp_boost SOURCES
     credentials.cpp loop_finder.cpp poll_call.cpp seccomp_filter.cpp settings.cpp arch/${CMAKE_SYSTEM_PROCESSOR}.cpp)
-target_compile_options(sp_preload PRIVATE -fno-exceptions)
+target_compile_options(sp_preload PRIVATE -fno-exceptions -fno-plt)
 # It uses headers of these layers, and must not link them.
 target_include_directories(sp_preload PUBLIC
     $<TARGET_PROPERTY:sp_core,INTERFACE_INCLUDE_DIRECTORIES> $<TARGET_PROPERTY:sp_os,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -24,7 +24,7 @@ set_source_files_properties(interpose_waits.cpp ${syscall_entry} PROPERTIES COMP
 add_dependencies(stackprinter_preload stackprinter_engine)
 target_link_libraries(stackprinter_preload PRIVATE sp_preload)
 target_compile_definitions(stackprinter_preload PRIVATE ENGINE_FILE="$<TARGET_FILE_NAME:stackprinter_engine>")
-target_compile_options(stackprinter_preload PRIVATE -fno-exceptions -fasynchronous-unwind-tables)
+target_compile_options(stackprinter_preload PRIVATE -fno-exceptions -fno-plt -fasynchronous-unwind-tables)
 target_link_options(stackprinter_preload PRIVATE -static-libgcc LINKER:-z,now LINKER:--as-needed LINKER:--gc-sections
     LINKER:--wrap=_Unwind_Find_FDE  # See handler_check.cpp.
     LINKER:--build-id LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

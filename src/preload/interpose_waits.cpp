@@ -86,9 +86,12 @@ int EpollIn(const void* /*descriptors*/, auto /*count*/) {
 
 template <class... Sources>
 [[gnu::noinline]] bool IsIdleWait(void* site, void* stack, microseconds timeout, Sources... sources) {
-    PollCall wait;
-    wait.site = reinterpret_cast<uintptr_t>(site);
-    wait.stack = reinterpret_cast<uintptr_t>(stack);
+    const WaitKey key{reinterpret_cast<uintptr_t>(site), reinterpret_cast<uintptr_t>(stack),
+                      DigestOf(sources...)};
+    if (BeforeRepeatedWait(key)) {
+        return true;
+    }
+    PollCall wait{.site = key.site, .stack = key.stack, .digest = key.digest};
     wait.timeout = timeout;
     Describe(wait, sources...);
     return BeforeWait(wait);

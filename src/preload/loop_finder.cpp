@@ -43,8 +43,7 @@ Verdict LoopFinder::OnWait(const PollCall& wait, microseconds hangThreshold) {
         if (wait.stack >= loop_->wait.stack && !wait.sources.Empty()) {
             loop_->wait = wait;
         }
-        ++loop_->turns;
-        others_.resize(earlier_);
+        CountTurn();
         return Verdict::kLoop;
     }
     if (wait.sources.Empty()) {
@@ -135,6 +134,7 @@ void LoopFinder::OnClose(int descriptor) {
     const auto ends = [descriptor](Place& place) {
         if (!place.wait.epoll || place.wait.firstSource == descriptor) {
             place.wait.sources.Remove(descriptor);
+            place.wait.digest.reset();
         }
         return place.wait.sources.Empty();
     };

@@ -29,6 +29,15 @@ public:
     /// None of the functions is called for the loop's own waits. `mayBeLoop` has the last word on a new loop.
     LoopFinder(Clock now, Scale weigh, Gate mayBeLoop) : now_(now), weigh_(weigh), mayBeLoop_(mayBeLoop) {}
 
+    /// Stands in for OnWait, and returns true, if the wait is the same as the loop's latest.
+    bool OnRepeat(const WaitKey& key) {
+        const bool same = loop_ && loop_->wait.digest &&
+                          key == WaitKey{loop_->wait.site, loop_->wait.stack, *loop_->wait.digest};
+        if (same) {
+            CountTurn();
+        }
+        return same;
+    }
     Verdict OnWait(const PollCall& wait, microseconds hangThreshold);
 
     /// Whether closing this descriptor could change anything.
@@ -49,6 +58,10 @@ private:
         microseconds since{0};
     };
 
+    void CountTurn() {
+        ++loop_->turns;
+        others_.erase(others_.nth(earlier_), others_.end());
+    }
     size_t Remember(const PollCall& wait);
     bool Displaces(size_t index, microseconds hangThreshold) const;
     void Adopt(size_t index);

@@ -159,6 +159,14 @@ void OnNewLoop() {
     self.startingUp = self.startingUp && self.Finder().LoopEvidence() == Evidence::kOneSource;
 }
 
+void EnterLoopWait(const PollCall& wait) {
+    if (IsStepAsideDue() && IsOwnProcess()) [[unlikely]] {
+        const SteppedAside restart;
+    }
+    self.watch->EnterWait(wait.epoll ? wait.firstSource : -1);
+    self.taskName = wait.taskName;
+}
+
 void Forget(int descriptor) {
     const bool hadLoop = self.Finder().Loop() != nullptr;
     self.Finder().OnClose(descriptor);
@@ -246,17 +254,23 @@ bool BeforeWait(const PollCall& wait) {
             EndTask();
             break;
     }
-    if (IsStepAsideDue() && IsOwnProcess()) [[unlikely]] {
-        const SteppedAside restart;
-    }
-    if (self.watch == nullptr) [[unlikely]] {
+    if (self.watch == nullptr) {
         StartWatching();
     }
     if (self.watch != nullptr) {
-        self.watch->EnterWait(wait.epoll ? wait.firstSource : -1);
+        EnterLoopWait(wait);
     }
-    self.taskName = wait.taskName;
     return self.watch != nullptr;
+}
+
+bool BeforeRepeatedWait(const WaitKey& key) {
+    const OurCode ours;
+    if (self.watch == nullptr || !self.Finder().OnRepeat(key)) {
+        return false;
+    }
+    EndTask();
+    EnterLoopWait(*self.Finder().Loop());
+    return true;
 }
 
 void AfterIdleWait(int failedEpoll) {

@@ -19,6 +19,8 @@ void BeginStartUp();
 
 /// Returns whether the wait is idle time, after which AfterIdleWait is due.
 bool BeforeWait(const PollCall& wait);
+/// A short cut. Returns true if the wait is the same as the loop's latest, and false if BeforeWait is due.
+bool BeforeRepeatedWait(const WaitKey& key);
 /// `failedEpoll` is the epoll descriptor of a wait that failed with an error other than EINTR, or -1.
 void AfterIdleWait(int failedEpoll = -1);
 

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cerrno>
+#include <cstring>
 #include <ctime>
 
 namespace stackprinter::preload {
@@ -12,6 +14,10 @@ namespace {
 
 // Enough to tell one loop from another. It bounds the cost of a wait on thousands of descriptors.
 constexpr nfds_t kMaxPollEntries = 64;
+
+// Odd, so that each of those entries lands on a different bit.
+constexpr int kDigestShift = 13;
+static_assert(std::endian::native == std::endian::little && sizeof(pollfd) == sizeof(uint64_t));
 
 bool IsListening(int descriptor) {
     int listening = 0;
@@ -73,6 +79,27 @@ void ForgetWhatSourceIs(int descriptor) {
     if (Source& source = EntryFor(descriptor); source.descriptor == descriptor) {
         source = {};
     }
+}
+
+uint64_t DigestOf(const pollfd* descriptors, nfds_t count) {
+    uint64_t digest = 0;
+    count = descriptors != nullptr ? std::min(count, kMaxPollEntries) : 0;
+    for (nfds_t i = 0; i < count; ++i) {
+        uint64_t entry = 0;
+        std::memcpy(&entry, &descriptors[i], sizeof entry);
+        digest = std::rotl(digest, kDigestShift) ^ entry << 16;  // The shift drops revents.
+    }
+    return digest;
+}
+
+uint64_t DigestOf(const fd_set* readable, int count) {
+    count = readable != nullptr ? std::min(count, FD_SETSIZE) : 0;
+    const auto* words = reinterpret_cast<const unsigned long*>(readable);
+    uint64_t digest = 0;
+    for (int base = 0; base < count; base += NFDBITS) {
+        digest = std::rotl(digest, kDigestShift) ^ words[base / NFDBITS];
+    }
+    return digest;
 }
 
 void PollCall::AddSource(int descriptor) {

@@ -7,6 +7,7 @@
 #include <bitset>
 #include <chrono>
 #include <cstdint>
+#include <optional>
 
 namespace stackprinter::preload {
 
@@ -31,6 +32,21 @@ private:
     std::bitset<FD_SETSIZE> bits_;
 };
 
+/// Enough to recognise the repetition of a wait, and much cheaper to make than a PollCall.
+struct WaitKey {
+    uintptr_t site = 0;
+    uintptr_t stack = 0;
+    uint64_t digest = 0;  ///< Of the sources.
+
+    bool operator==(const WaitKey&) const = default;
+};
+
+uint64_t DigestOf(const pollfd* descriptors, nfds_t count);
+uint64_t DigestOf(const fd_set* readable, int count);
+inline uint64_t DigestOf(int epoll) {
+    return static_cast<uint32_t>(epoll);
+}
+
 struct PollCall {
     const char* taskName = "";
     uintptr_t site = 0;   ///< The return address.
@@ -39,6 +55,7 @@ struct PollCall {
     bool epoll = false;
     DescriptorSet sources;  ///< What it waits to read from: for epoll, the epoll descriptor.
     int firstSource = -1;
+    std::optional<uint64_t> digest;  ///< None once `sources` has been changed.
 
     void AddSource(int descriptor);
     void AddSources(const pollfd* descriptors, nfds_t count);

@@ -163,6 +163,20 @@ TEST_CASE("a wait in a signal handler is no loop, and displaces none") {
     CHECK(verdicts == ".....");
 }
 
+TEST_CASE("the short cut is taken only for the same place and sources") {
+    pollfd entries[2]{{900, POLLIN, 0}, {901, POLLIN, 0}};
+    PollCall wait = WaitAt(1, 200, {900, 901});
+    wait.digest = DigestOf(entries, 2);
+    Finder finder;
+    finder.See(wait, 2);
+    entries[1].revents = POLLIN;
+    CHECK(finder.OnRepeat({wait.site, wait.stack, DigestOf(entries, 2)}));
+    CHECK_FALSE(finder.OnRepeat({wait.site, wait.stack - 16, DigestOf(entries, 2)}));
+    CHECK_FALSE(finder.OnRepeat({wait.site, wait.stack, DigestOf(entries, 1)}));
+    finder.OnClose(901);
+    CHECK_FALSE(finder.OnRepeat({wait.site, wait.stack, DigestOf(entries, 2)}));
+}
+
 TEST_CASE("a loop is over when its last source is closed") {
     Finder finder;
     finder.See(WaitAt(1, 200, {900, 901}), 2);

@@ -4,9 +4,9 @@
 # in the system's libstdc++ or zlib, a plugin that bundles a newer one would get the wrong one. The engine
 # therefore needs no library by its usual name, except glibc's own.
 
-add_library(stackprinter_engine MODULE fmt_runtime.cpp)
+add_library(stackprinter_engine MODULE fmt_runtime.cpp math_runtime.cpp)
 target_link_libraries(stackprinter_engine PRIVATE sp_api)
-target_compile_options(stackprinter_engine PRIVATE -O0 -ffunction-sections -fdata-sections)
+target_compile_options(stackprinter_engine PRIVATE -O0 -fno-builtin -ffunction-sections -fdata-sections)
 target_link_options(stackprinter_engine PRIVATE
     LINKER:-z,now LINKER:-z,nodelete LINKER:--gc-sections LINKER:--as-needed LINKER:--build-id
     LINKER:--disable-new-dtags  # Unlike a RUNPATH, an RPATH also serves the libraries that the copies need.
