@@ -83,9 +83,9 @@ void Fill(Mailbox& box, const ucontext_t& context) {
         CopyThroughKernel(box);
     }
     const PublishedTask* label = tPublishedTask;
-    box.stretch = label != nullptr ? label->stretch.load(std::memory_order_acquire) : 0;
+    box.turn = label != nullptr ? label->OpenTurn() : 0;
     box.taskName.size = 0;
-    if (box.stretch != 0) {
+    if (box.turn != 0) {
         label->innermost.load(std::memory_order_acquire)->Load(box.taskName);
     }
 }

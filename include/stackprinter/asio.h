@@ -15,8 +15,11 @@ namespace stackprinter {
 /// context.run(), on a thread that is watched already. Each handler is a task. A handler may call it for
 /// another context; the wait there does not count against that handler.
 inline boost::asio::io_context::count_type RunWatched(boost::asio::io_context& context) {
+    detail::EndStartup();
     const Idle idle;
-    return context.run();
+    const auto count = context.run();
+    LookedAtInput();
+    return count;
 }
 
 /// The same, and watches the calling thread meanwhile. Each thread of a pool may call it. Throws as

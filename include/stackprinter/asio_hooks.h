@@ -21,12 +21,29 @@ namespace stackprinter::detail {
 struct AsioOperation {
     const char* stackprinterObject = "asio";
     const char* stackprinterOperation = "handler";
+    Origin stackprinterOrigin;
 };
 
+/// How many descriptors the calling thread's last look at input found ready, less the handlers run since.
+inline unsigned& AsioReadyCount() {
+    static thread_local unsigned count = 0;
+    return count;
+}
+
+inline void OnAsioDescriptorReady() {
+    LookedAtInputUnlessQueued({});
+    ++AsioReadyCount();
+}
+
 template <class Context, class Handle>
-void NameAsioOperation(Context& /*context*/, AsioOperation& operation, const char* object, void* /*address*/,
-                       Handle /*handle*/, const char* name) {
-    operation = {object, name};
+[[gnu::always_inline]] inline void NameAsioOperation(Context& /*context*/, AsioOperation& operation,
+                                                     const char* object, void* /*address*/, Handle /*handle*/,
+                                                     const char* name) {
+    // Any other operation waits for its timer or descriptor, which is no time in the queue.
+    const std::string_view call = name;
+    const bool queued = call == "execute" || call == "post" || call == "defer" || call == "dispatch";
+    const Origin origin = Origin::Here();
+    operation = {object, name, queued ? origin : origin.Untimed()};
 }
 
 /// Asio frees the operation before it calls the handler, so the names are copied first.
@@ -40,13 +57,24 @@ public:
         size_t size = std::string_view(operation_.stackprinterObject).copy(name.data(), kLongestPart);
         name[size++] = '.';
         size += std::string_view(operation_.stackprinterOperation).copy(&name[size], kLongestPart);
-        task_.emplace(std::string_view(name.data(), size));
+        // Asio looks at input after the handlers that were queued when it last did, and then queues those of
+        // the descriptors that it found ready. It does not say when it looks and finds only timers.
+        const Origin& origin = operation_.stackprinterOrigin;
+        const bool ofDescriptor =
+            origin.Value().time == 0 && std::string_view(operation_.stackprinterOperation) != "async_wait";
+        if (ofDescriptor && AsioReadyCount() > 0) {
+            --AsioReadyCount();
+        } else {
+            AsioReadyCount() = origin.Value().time != 0 ? AsioReadyCount() : 0;
+            LookedAtInputUnlessQueued(origin);
+        }
+        task_.emplace(std::string_view(name.data(), size), origin);
     }
     void End() { task_.reset(); }
 
 private:
     AsioOperation operation_;
-    std::optional<Task> task_;
+    std::optional<Dispatch> task_;
 };
 
 }  // namespace stackprinter::detail
@@ -68,5 +96,5 @@ private:
 #define BOOST_ASIO_HANDLER_REACTOR_READ_EVENT 1
 #define BOOST_ASIO_HANDLER_REACTOR_WRITE_EVENT 2
 #define BOOST_ASIO_HANDLER_REACTOR_ERROR_EVENT 4
-#define BOOST_ASIO_HANDLER_REACTOR_EVENTS(args) (void)0
+#define BOOST_ASIO_HANDLER_REACTOR_EVENTS(args) ::stackprinter::detail::OnAsioDescriptorReady()
 #define BOOST_ASIO_HANDLER_REACTOR_OPERATION(args) (void)0

@@ -30,6 +30,8 @@ public:
         }
         g_main_context_unref(context_);
         Current() = outer_;
+        task_.reset();
+        LookedAtInput();
     }
 
 private:
@@ -51,9 +53,13 @@ private:
         if (self == nullptr) {  // Another thread runs the context for now.
             return g_poll(descriptors, count, timeout);
         }
+        if (!self->task_) {
+            detail::EndStartup();
+        }
         gint ready = 0;
         {
             const Idle idle;
+            LookedAtInput();
             ready = (self->poll_ != Poll ? self->poll_ : g_poll)(descriptors, count, timeout);
         }
         // Not before the first poll, so that start-up does not count.
@@ -67,7 +73,7 @@ private:
     GlibWatch* outer_ = Current();
     GMainContext* context_ = nullptr;
     GPollFunc poll_ = nullptr;
-    std::optional<Task> task_;
+    std::optional<Dispatch> task_;
 };
 
 }  // namespace stackprinter

@@ -68,6 +68,7 @@ private:
         uv_idle_start(busy, [](uv_idle_t*) {});
 
         const Idle idle;
+        LookedAtInput();
         if (timeout != 0) {
             pollfd backend{uv_backend_fd(prepare->loop), POLLIN, 0};
             poll(&backend, 1, timeout);
@@ -92,12 +93,14 @@ private:
 /// A callback may call it for another loop. If it returns nonzero, after uv_stop, the loop must run once
 /// more before uv_loop_close, as it must to close any handle.
 inline int RunWatched(uv_loop_t* loop) {
+    detail::EndStartup();
     auto* waiter = new detail::UvWaiter(loop);
     int alive = 0;
     {
-        const Task task("libuv turn");
+        const Dispatch task("libuv turn");
         alive = uv_run(loop, UV_RUN_DEFAULT);
     }
+    LookedAtInput();
     waiter->Close();
     return alive != 0 ? alive : uv_run(loop, UV_RUN_NOWAIT);
 }

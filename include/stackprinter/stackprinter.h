@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stackprinter/options.h>
+#include <stackprinter/origin.h>
 #include <stackprinter/report.h>
 #include <stackprinter/snapshot.h>
 #include <stackprinter/stack_printer.h>

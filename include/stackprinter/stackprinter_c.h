@@ -79,6 +79,10 @@ STACKPRINTER_API void stackprinter_watchdog_destroy(stackprinter_watchdog* watch
 STACKPRINTER_API stackprinter_error stackprinter_watchdog_annotate(stackprinter_watchdog* watchdog,
                                                                    const char* key, const char* value);
 
+/* A threshold of 0 stays as it is. */
+STACKPRINTER_API stackprinter_error stackprinter_watchdog_set_thresholds(stackprinter_watchdog* watchdog,
+                                                                         int64_t jank, int64_t hang);
+
 /* While suspended it has no thread and reports nothing. Calls nest, and a failed one does not count. */
 STACKPRINTER_API stackprinter_error stackprinter_watchdog_suspend(stackprinter_watchdog* watchdog);
 STACKPRINTER_API stackprinter_error stackprinter_watchdog_resume(stackprinter_watchdog* watchdog);
@@ -101,7 +105,23 @@ STACKPRINTER_API stackprinter_error stackprinter_watchdog_stat(const stackprinte
 STACKPRINTER_API stackprinter_error stackprinter_watch_this_thread(stackprinter_watchdog* watchdog,
                                                                    const char* name, int64_t jank,
                                                                    int64_t hang, stackprinter_watch** watch);
+STACKPRINTER_API stackprinter_error stackprinter_watch_set_thresholds(stackprinter_watch* watch, int64_t jank,
+                                                                      int64_t hang);
 STACKPRINTER_API void stackprinter_watch_destroy(stackprinter_watch* watch);
+
+/* Ping mode. `post` runs on a thread of ours, and hands the ping to the executor, which calls one of the two
+ * functions below with it, once, even after the watch has ended. */
+typedef struct stackprinter_ping stackprinter_ping;
+typedef void (*stackprinter_post_callback)(stackprinter_ping* ping, void* user);
+
+STACKPRINTER_API stackprinter_error stackprinter_watch_by_ping(stackprinter_watchdog* watchdog,
+                                                               const char* name,
+                                                               stackprinter_post_callback post, void* user,
+                                                               int64_t period, int64_t jank, int64_t hang,
+                                                               stackprinter_watch** watch);
+STACKPRINTER_API void stackprinter_ping_answer(stackprinter_ping* ping);
+/* For a ping that will not be run. That is no stall. */
+STACKPRINTER_API void stackprinter_ping_drop(stackprinter_ping* ping);
 
 /* ---- Tasks. These never block, allocate or fail. End each once, innermost first, on its own thread. */
 
@@ -111,6 +131,25 @@ STACKPRINTER_API stackprinter_token stackprinter_task_begin(const char* name);
 /* With thresholds of its own; 0 keeps the thread's. */
 STACKPRINTER_API stackprinter_token stackprinter_task_begin_with(const char* name, int64_t jank,
                                                                  int64_t hang);
+
+/* Where and when work was posted. Copy it freely; all zeros says nothing. Its fields are the library's. */
+typedef struct stackprinter_origin {
+    uint64_t sites[4];
+    uint64_t time;
+} stackprinter_origin;
+
+/* Do not make this a function's last call: the compiler would jump to it, and it would name the caller's
+ * caller. */
+STACKPRINTER_API void stackprinter_origin_here(stackprinter_origin* origin);
+/* A task that was posted at `origin`, which may be NULL. */
+STACKPRINTER_API stackprinter_token stackprinter_task_begin_from(const char* name,
+                                                                 const stackprinter_origin* origin,
+                                                                 int64_t jank, int64_t hang);
+/* A task that a loop opens around its handlers: see stackprinter::Dispatch. */
+STACKPRINTER_API stackprinter_token stackprinter_dispatch_begin(const char* name);
+STACKPRINTER_API void stackprinter_looked_at_input(void);
+STACKPRINTER_API void stackprinter_watch_startup(int64_t threshold);
+
 STACKPRINTER_API void stackprinter_task_end(stackprinter_token task);
 /* Ends the task, in place of stackprinter_task_end, with no report. */
 STACKPRINTER_API void stackprinter_task_cancel(stackprinter_token task);

@@ -8,6 +8,7 @@
 
 #include <stackprinter/export.h>
 #include <stackprinter/options.h>
+#include <stackprinter/origin.h>
 #include <stackprinter/stats.h>
 
 namespace stackprinter {
@@ -25,6 +26,10 @@ public:
     ThreadWatch(ThreadWatch&& other) noexcept;
     ThreadWatch& operator=(ThreadWatch&& other) noexcept;
     ~ThreadWatch();
+
+    /// Replaces the thread's own thresholds, for the open task too; zero follows the watchdog's. Any thread.
+    /// Throws std::invalid_argument, and std::logic_error for an empty watch or one inherited through fork.
+    void SetThresholds(Thresholds thresholds);
 
 private:
     friend class Watchdog;
@@ -62,6 +67,11 @@ public:
 
     Stats GetStats() const;
 
+    /// Changes the watchdog's thresholds, for open tasks too; zero leaves one as it is. Threads and tasks
+    /// keep those of their own. Throws std::invalid_argument, and std::logic_error if it was inherited
+    /// through fork.
+    void SetThresholds(Thresholds thresholds);
+
     /// Steps aside, for calls that need a single thread or that change one thread's privileges, such as
     /// unshare, setns and capset. When it returns, the watchdog has no thread and reports nothing. Calls
     /// nest. Throws std::logic_error from onReport or a ping's `post`, and std::system_error, having changed
@@ -83,8 +93,10 @@ class STACKPRINTER_API Task {
 public:
     /// Copies the name. One over 248 bytes is cut, and ends in "...".
     explicit Task(std::string_view name) noexcept;
-    /// With thresholds of its own, which count if it is the outermost task.
+    /// With thresholds of its own, which count if it is the outermost task, or is only inside a Dispatch.
     Task(std::string_view name, Thresholds thresholds) noexcept;
+    /// For work that was posted at `origin`, which counts where thresholds would.
+    Task(std::string_view name, Thresholds thresholds, const Origin& origin) noexcept;
     Task(const Task&) = delete;
     Task& operator=(const Task&) = delete;
     ~Task();
@@ -92,6 +104,39 @@ public:
 private:
     uint64_t token_;
 };
+
+/// A Task that a loop opens around whatever handler it calls, as the adapters do. A Task inside it that has
+/// thresholds or an origin is timed on its own, as if it were outermost. The rules for Task apply.
+class STACKPRINTER_API Dispatch {
+public:
+    explicit Dispatch(std::string_view name) noexcept;
+    Dispatch(std::string_view name, const Origin& origin) noexcept;
+    Dispatch(const Dispatch&) = delete;
+    Dispatch& operator=(const Dispatch&) = delete;
+    ~Dispatch();
+
+private:
+    uint64_t token_;
+};
+
+/// Says that the calling thread's loop has just looked for new input, or is about to. Once a thread has
+/// called this, the tasks that it runs from one call to the next, under 10 ms apart, are timed together, and
+/// if they pass a threshold they are one stall: a backlog. Inside a task it starts that task's time afresh.
+/// It never blocks, throws or allocates.
+STACKPRINTER_API void LookedAtInput() noexcept;
+
+/// Times the calling thread's start-up: a task named "start-up" from now until its adapter's loop first looks
+/// at input, or it calls LookedAtInput. If that takes `threshold`, it is a hang. The thread must be watched
+/// already.
+STACKPRINTER_API void WatchStartup(std::chrono::microseconds threshold) noexcept;
+
+namespace detail {
+/// Ends what WatchStartup began, for a loop that is about to run.
+STACKPRINTER_API void EndStartup() noexcept;
+/// For a loop that is a queue, between two tasks: LookedAtInput, unless `next` was posted before the tasks
+/// since the last look began.
+STACKPRINTER_API void LookedAtInputUnlessQueued(const Origin& next) noexcept;
+}  // namespace detail
 
 /// Marks an intended wait inside a task, such as a modal loop. It ends the task's stretch, tasks inside
 /// it are timed on their own, and a new stretch starts after it. The rules for Task apply.

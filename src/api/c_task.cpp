@@ -1,9 +1,12 @@
+#include <stackprinter/watchdog.h>
+
 #include "api/c_support.h"
 #include "tasks/task_slot.h"
 
 using stackprinter::detail::CallerFrame;
 using stackprinter::detail::OrEmpty;
 using stackprinter::detail::TaskSlot;
+using stackprinter::detail::ThresholdsOf;
 
 stackprinter_token stackprinter_task_begin(const char* name) {
     TaskSlot* slot = TaskSlot::Current();
@@ -11,9 +14,37 @@ stackprinter_token stackprinter_task_begin(const char* name) {
 }
 
 stackprinter_token stackprinter_task_begin_with(const char* name, int64_t jank, int64_t hang) {
-    TaskSlot* slot = TaskSlot::Current();
-    const stackprinter::Thresholds own{std::chrono::microseconds(jank), std::chrono::microseconds(hang)};
-    return slot != nullptr ? slot->BeginWithin(OrEmpty(name), own, CallerFrame()) : 0;
+    return TaskSlot::BeginHere(OrEmpty(name),
+                               {.thresholds = ThresholdsOf(jank, hang), .frame = CallerFrame()});
+}
+
+stackprinter_token stackprinter_task_begin_from(const char* name, const stackprinter_origin* origin,
+                                                int64_t jank, int64_t hang) {
+    return TaskSlot::BeginHere(
+        OrEmpty(name), {.thresholds = ThresholdsOf(jank, hang), .origin = origin, .frame = CallerFrame()});
+}
+
+stackprinter_token stackprinter_dispatch_begin(const char* name) {
+    return TaskSlot::BeginHere(OrEmpty(name), {.dispatch = true});
+}
+
+void stackprinter_looked_at_input() {
+    stackprinter::LookedAtInput();
+}
+
+void stackprinter_watch_startup(int64_t threshold) {
+    stackprinter::WatchStartup(std::chrono::microseconds(threshold));
+}
+
+[[gnu::noinline]] void stackprinter_origin_here(stackprinter_origin* origin) {
+    if (origin == nullptr) {
+        return;
+    }
+    const TaskSlot* slot = TaskSlot::Current();
+    const stackprinter_origin behind = slot != nullptr ? slot->OpenOrigin() : stackprinter_origin{};
+    *origin = {{reinterpret_cast<uint64_t>(__builtin_return_address(0)), behind.sites[0], behind.sites[1],
+                behind.sites[2]},
+               stackprinter::detail::TickClock::Stamp()};
 }
 
 void stackprinter_task_end(stackprinter_token task) {

@@ -4,17 +4,22 @@
 #include <stdexcept>
 
 #include "api/c_support.h"
+#include "tasks/thresholds.h"
 
 struct stackprinter_options : stackprinter::Options {};
 struct stackprinter_watchdog : stackprinter::Watchdog {
     using Watchdog::Watchdog;
 };
 struct stackprinter_watch : stackprinter::ThreadWatch {};
+struct stackprinter_ping {
+    std::function<void()> answer;
+};
 
 using stackprinter::detail::Guarded;
 using stackprinter::detail::OrEmpty;
 using stackprinter::detail::Required;
 using stackprinter::detail::Result;
+using stackprinter::detail::ThresholdsOf;
 
 namespace {
 
@@ -160,11 +165,44 @@ stackprinter_error stackprinter_watch_this_thread(stackprinter_watchdog* watchdo
                                                   int64_t jank, int64_t hang, stackprinter_watch** watch) {
     return Guarded([&] {
         auto& result = Result(watch, "watch");
-        const stackprinter::Thresholds thresholds{std::chrono::microseconds(jank),
-                                                  std::chrono::microseconds(hang)};
-        result =
-            new stackprinter_watch{Required(watchdog, "watchdog").WatchThisThread(OrEmpty(name), thresholds)};
+        result = new stackprinter_watch{
+            Required(watchdog, "watchdog").WatchThisThread(OrEmpty(name), ThresholdsOf(jank, hang))};
     });
+}
+
+stackprinter_error stackprinter_watch_by_ping(stackprinter_watchdog* watchdog, const char* name,
+                                              stackprinter_post_callback post, void* user, int64_t period,
+                                              int64_t jank, int64_t hang, stackprinter_watch** watch) {
+    return Guarded([&] {
+        auto& result = Result(watch, "watch");
+        const auto send = [post = &Required(post, "post"), user](std::function<void()> answer) {
+            post(new stackprinter_ping{std::move(answer)}, user);
+        };
+        result =
+            new stackprinter_watch{Required(watchdog, "watchdog")
+                                       .WatchByPing(OrEmpty(name), send, std::chrono::microseconds(period),
+                                                    ThresholdsOf(jank, hang))};
+    });
+}
+
+void stackprinter_ping_answer(stackprinter_ping* ping) {
+    if (ping != nullptr) {
+        ping->answer();
+    }
+    delete ping;
+}
+
+void stackprinter_ping_drop(stackprinter_ping* ping) {
+    delete ping;
+}
+
+stackprinter_error stackprinter_watchdog_set_thresholds(stackprinter_watchdog* watchdog, int64_t jank,
+                                                        int64_t hang) {
+    return Guarded([&] { Required(watchdog, "watchdog").SetThresholds(ThresholdsOf(jank, hang)); });
+}
+
+stackprinter_error stackprinter_watch_set_thresholds(stackprinter_watch* watch, int64_t jank, int64_t hang) {
+    return Guarded([&] { Required(watch, "watch").SetThresholds(ThresholdsOf(jank, hang)); });
 }
 
 void stackprinter_watch_destroy(stackprinter_watch* watch) {

@@ -38,6 +38,13 @@ ThreadWatch::ThreadWatch(ThreadWatch&& other) noexcept = default;
 ThreadWatch& ThreadWatch::operator=(ThreadWatch&& other) noexcept = default;
 ThreadWatch::~ThreadWatch() = default;
 
+void ThreadWatch::SetThresholds(Thresholds thresholds) {
+    if (watch_ == nullptr) {
+        throw std::logic_error("stackprinter: this ThreadWatch is empty");
+    }
+    watch_->SetThresholds(thresholds);
+}
+
 Watchdog::Watchdog(const Options& options) : engine_(detail::Engine::Start(options, DeliveryFor(options))) {}
 
 Watchdog::~Watchdog() {
@@ -46,7 +53,7 @@ Watchdog::~Watchdog() {
 
 ThreadWatch Watchdog::WatchThisThread(std::string_view name, Thresholds thresholds) {
     ThreadWatch watch;
-    watch.watch_ = detail::WatchOwnTasks(*engine_, name, thresholds);
+    watch.watch_ = detail::WatchOwnTasks(engine_, name, thresholds);
     return watch;
 }
 
@@ -61,6 +68,10 @@ bool Watchdog::Annotate(std::string_view key, std::string_view value) noexcept {
     return engine_->Annotate(key, value);
 }
 
+void Watchdog::SetThresholds(Thresholds thresholds) {
+    engine_->SetThresholds(thresholds);
+}
+
 void Watchdog::Suspend() {
     engine_->Suspend();
 }
@@ -71,32 +82,6 @@ void Watchdog::Resume() {
 
 Stats Watchdog::GetStats() const {
     return engine_->GetStats();
-}
-
-Task::Task(std::string_view name) noexcept {
-    if (detail::TaskSlot* slot = detail::TaskSlot::Current()) {
-        slot->BeginInto(token_, name, detail::CallerFrame());
-    } else {
-        token_ = 0;
-    }
-}
-
-Task::Task(std::string_view name, Thresholds thresholds) noexcept {
-    detail::TaskSlot* slot = detail::TaskSlot::Current();
-    token_ = slot != nullptr ? slot->BeginWithin(name, thresholds, detail::CallerFrame()) : 0;
-}
-
-Task::~Task() {
-    detail::TaskSlot::EndAnywhere(token_);
-}
-
-Idle::Idle() noexcept {
-    detail::TaskSlot* slot = detail::TaskSlot::Current();
-    token_ = slot != nullptr ? slot->BeginIdle() : 0;
-}
-
-Idle::~Idle() {
-    detail::TaskSlot::EndAnywhere(token_);
 }
 
 }  // namespace stackprinter

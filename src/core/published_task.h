@@ -82,6 +82,16 @@ struct PublishedTask {
     std::atomic<uint64_t> stretch{0};
     /// The innermost task's name. Set before `stretch`, and never null after that.
     std::atomic<const SharedName*> innermost{nullptr};
+    /// When the turn began that the last stretch belongs to; 0 if it is a turn of its own. Set before
+    /// `stretch`.
+    std::atomic<uint64_t> turn{0};
+
+    /// What tells the open stretch's turn from any other; 0 while idle. Safe in a signal handler.
+    uint64_t OpenTurn() const noexcept {
+        const uint64_t open = stretch.load(std::memory_order_acquire);
+        const uint64_t shared = turn.load(std::memory_order_acquire);
+        return open != 0 && shared != 0 ? shared : open;
+    }
 };
 
 /// The calling thread's label, or null. Initial-exec, because the first use of other TLS may allocate.

@@ -13,7 +13,7 @@ bool IdlePlaces::Has(uint64_t place) const {
     return place != 0 && std::ranges::find(known_, place, &Known::place) != known_.end();
 }
 
-void IdlePlaces::Look(const TaskSlot& slot, const ProbeTarget& target, const SamplingContext& context,
+void IdlePlaces::Look(const PublishedTask& task, const ProbeTarget& target, const SamplingContext& context,
                       Nanos now) {
     due_ = now + period_;
     period_ = std::min(2 * period_, kLongestIdleLookPeriod);
@@ -29,7 +29,7 @@ void IdlePlaces::Look(const TaskSlot& slot, const ProbeTarget& target, const Sam
         return;
     }
     const StackCopy copy = view.CopyStack(*call, context.unwinder.buffer.Data<char>());
-    if (slot.stretch.load(std::memory_order_acquire) != 0 || view.CpuTime() != cpuTime) {
+    if (task.stretch.load(std::memory_order_acquire) != 0 || view.CpuTime() != cpuTime) {
         return;
     }
     if (known_.size() == known_.capacity()) {

@@ -11,10 +11,11 @@ namespace stackprinter::detail {
 /// unsafe is known before the first stall.
 class IdlePlaces {
 public:
-    /// Looks if a look is due; ever more seldom. Call it only while `slot` has no open task.
-    void Learn(const TaskSlot& slot, const ProbeTarget& target, const SamplingContext& context, Nanos now) {
+    /// Looks if a look is due; ever more seldom. Call it only while `task` is not open.
+    void Learn(const PublishedTask& task, const ProbeTarget& target, const SamplingContext& context,
+               Nanos now) {
         if (now >= due_) {
-            Look(slot, target, context, now);
+            Look(task, target, context, now);
         }
     }
     /// See PlaceOf.
@@ -27,7 +28,8 @@ private:
         uint64_t place = 0;
     };
 
-    void Look(const TaskSlot& slot, const ProbeTarget& target, const SamplingContext& context, Nanos now);
+    void Look(const PublishedTask& task, const ProbeTarget& target, const SamplingContext& context,
+              Nanos now);
 
     Nanos due_{};
     Nanos period_ = std::chrono::milliseconds(5);

@@ -1,23 +1,57 @@
 #include "monitor/long_task.h"
 
-namespace stackprinter::detail {
+#include <cassert>
 
-LongTask::LongTask(const StallContext& context, const TaskSlot& slot, const SampledTarget& target,
-                   const PerfCounters* counters, const Stretch& stretch, Nanos start)
+#include "recording/report_window.h"
+
+namespace stackprinter::detail {
+namespace {
+
+constexpr Nanos kLoadReadingLasts = std::chrono::milliseconds(5);
+
+Nanos IntervalOf(const Turn& turn, const Options& options) {
+    return IntervalFor(turn.open.value_or(turn.leader.limits).jank, options.sampleInterval);
+}
+
+}  // namespace
+
+LongTask::LongTask(StallContext& context, const StalledThread& thread, const Turn& turn, Nanos start)
     : context_(context),
-      slot_(slot),
-      counters_(counters),
-      ticks_(stretch.ticks),
-      interval_(IntervalFor(stretch.limits.jank, context.options.sampleInterval)),
-      schedule_(stretch.limits, context.graceEnd - start, context.options.abortAfter),
-      subject_({target.probe, target.label, {}, stretch.ticks}, context.sampling, builder_, start, start,
-               interval_),
-      others_(context.sampling, context.roster, builder_, start, interval_) {
-    builder_.AddThread(subject_.Tid(), target.name, ThreadRole::kSubject);
+      thread_(thread),
+      start_(start),
+      turn_(turn),
+      schedule_(turn.leader.limits, context.graceEnd - start, context.options.abortAfter),
+      subject_({thread.target.probe, thread.target.label, {}, turn.id}, context.sampling, builder_, start,
+               start, IntervalOf(turn, context.options)),
+      others_(context.sampling, context.roster, builder_, start, IntervalOf(turn, context.options)) {
+    builder_.AddThread(subject_.Tid(), thread.target.name, ThreadRole::kSubject);
     ReportData& header = builder_.Header();
-    header.task = stretch.name.View();
     header.start = context.sampling.clock.SinceEpoch() - (context.sampling.clock.Now() - start);
-    header.recentTasks = slot.TasksBefore(stretch);
+    header.busyness = thread.past.BusynessBefore(turn);
+}
+
+void LongTask::Update(const Turn& turn) {
+    assert(turn.id == turn_.id);
+    turn_ = turn;
+    const Nanos head = part_.head;
+    part_ = ReportedPartOf(turn, thread_.slot.ThreadLimits(), thread_.slot.Ticks());
+    if (IsHang()) {
+        part_.head = head;  // Its file is named by its start.
+    }
+    schedule_.SetLimits(part_.limits);
+}
+
+bool LongTask::LeftToTask() const {
+    const auto stalled = context_.stalledUntil.find(subject_.Tid());
+    return thread_.slot.Setup().pinged && !IsHang() && stalled != context_.stalledUntil.end() &&
+           stalled->second > start_;
+}
+
+const LoadReading& LongTask::ReadLoad() {
+    if (const Nanos now = context_.sampling.clock.Now(); now - context_.load.time >= kLoadReadingLasts) {
+        context_.load = LoadReading::Take(now);
+    }
+    return context_.load;
 }
 
 void LongTask::Look() {
@@ -27,26 +61,45 @@ void LongTask::Look() {
         return;
     }
     annotations_ = std::move(annotations);
-    if (counters_ != nullptr && countsAtStart_.empty()) {
-        countsAtStart_ = counters_->Read();
+    if (thread_.counters != nullptr && countsAtStart_.empty()) {
+        countsAtStart_ = thread_.counters->Read();
     }
     others_.Follow(subject_);
-    if (subject_.Waiting() != nullptr &&
-        subject_.Ledger().Duration() >= schedule_.ThresholdOf(StallKind::kJank) / 2) {
+
+    // What follows is too dear for the many tasks that end long before their threshold.
+    if (subject_.Ledger().Duration() < schedule_.ThresholdOf(StallKind::kJank) / 2) {
+        return;
+    }
+    if (subject_.Waiting() != nullptr) {
         builder_.LookUpSocket(subject_.Tid(), subject_.Waiting()->wait.target);
+    }
+    if (!loadAtStart_) {
+        loadAtStart_ = ReadLoad();
+        thread_.slot.AppendPast(pastTasks_);
     }
 }
 
-void LongTask::Step(Nanos horizon, int slowdown) {
-    if (due_ <= horizon) {
-        const Nanos now = context_.sampling.clock.Now();
-        Look();
-        ++steps_;
-        const Nanos untilAction = schedule_.NextActionAt() - subject_.Ledger().Duration();
-        const Nanos slowed = std::clamp(untilAction, interval_, slowdown * interval_);
-        // A signal is safe only after two looks, so the second follows the first at once.
-        due_ = steps_ < 2 ? Nanos(0) : now + (subject_.Unmoved() ? slowed : interval_);
+void LongTask::Step(const Turn& turn, Nanos horizon, int slowdown) {
+    Update(turn);
+    if (LeftToTask()) {
+        return;
     }
+    const Nanos now = context_.sampling.clock.Now();
+    const Nanos interval = IntervalOf(turn, context_.options);
+    const Nanos slowed = std::clamp(schedule_.NextActionAt() - Duration(), interval, slowdown * interval);
+    // A signal is safe only after two looks, so the second follows the first at once.
+    if (steps_ < 2 || lookedAt_ + (subject_.Unmoved() ? slowed : interval) <= horizon) {
+        lookedAt_ = now;
+        ++steps_;
+        Look();
+    }
+    if (!thread_.slot.Setup().pinged && schedule_.OnEnd(Duration())) {
+        context_.stalledUntil[subject_.Tid()] = now;
+    }
+    Act();
+}
+
+void LongTask::Act() {
     if (awaitingCensus_) {
         awaitingCensus_ = !others_.PollCensus(false);
         if (!awaitingCensus_) {
@@ -54,7 +107,7 @@ void LongTask::Step(Nanos horizon, int slowdown) {
         }
         return;
     }
-    switch (schedule_.OnProgress(subject_.Ledger().Duration())) {
+    switch (schedule_.OnProgress(Duration())) {
         case StallSchedule::Action::kReportHang:
             builder_.Header().id = NewReportId();
             others_.BeginCensus();
@@ -78,6 +131,18 @@ void LongTask::Settle() {
     }
 }
 
+void LongTask::RememberPlace() {
+    if (thread_.past.WouldKeep(turn_.leader)) {
+        const TickClock& clock = thread_.slot.Ticks();
+        const Nanos from = clock.Between(turn_.began, turn_.leader.began);
+        const Nanos to =
+            turn_.leader.ended == turn_.ended ? Nanos::max() : clock.Between(turn_.began, turn_.leader.ended);
+        Vector<Sample> pending;
+        subject_.AppendPending(pending);
+        thread_.past.Remember(turn_.leader, builder_.HeaviestStack(from, to, pending));
+    }
+}
+
 void LongTask::GiveUp(std::string_view why) {
     Settle();
     if (IsHang()) {
@@ -85,15 +150,65 @@ void LongTask::GiveUp(std::string_view why) {
         subject_.Finish({clock.Now(), clock.CpuTimeOf(subject_.Tid())});
         builder_.Note(why);
         Submit(StallKind::kHang, StallOutcome::kRecovered, Purpose::kRewrite);
+    } else {
+        subject_.Finish({subject_.Ledger().Until()});  // For an answer that has come since the last look.
+    }
+    RememberPlace();
+}
+
+void LongTask::Finish(const EndedTurn& ended) {
+    Settle();
+    Update(ended.turn);
+    subject_.Finish(ended.end);
+    if (const std::optional<StallKind> kind = schedule_.OnEnd(Duration()); kind && !LeftToTask()) {
+        if (!thread_.slot.Setup().pinged) {
+            context_.stalledUntil[subject_.Tid()] = ended.end.time;
+        }
+        Submit(*kind, StallOutcome::kRecovered, Purpose::kAnnounce);
+    }
+    RememberPlace();
+}
+
+void LongTask::AddContext(ReportData& header) {
+    const TickClock& clock = thread_.slot.Ticks();
+    header.annotations = *(annotations_ != nullptr ? annotations_ : context_.annotations.Current());
+    Vector<PastTask> past = pastTasks_;
+    thread_.slot.AppendPast(past);
+    header.recentTasks =
+        thread_.past.Heaviest(past, part_.head > Nanos(0) ? turn_.leader.began : turn_.began, builder_);
+    header.posting.queued = clock.SinceStamp(turn_.leader.origin.time, turn_.leader.began);
+    if (loadAtStart_) {
+        header.load = LoadBetween(*loadAtStart_, ReadLoad());
+    }
+    if (!thread_.slot.Setup().note.empty()) {
+        builder_.Note(thread_.slot.Setup().note);
+    }
+    if (const PerfCounters* counters = thread_.counters) {
+        header.perfCounters =
+            countsAtStart_.empty() ? Vector<PerfCounter>() : counters->Since(countsAtStart_);
+        for (const String& note : counters->Notes()) {
+            builder_.Note(note);
+        }
+    } else if (context_.options.perfCounters && subject_.Tid() != 0) {
+        builder_.Note("The counter task-clock is skipped, as are the others: close_range is not available.");
     }
 }
 
-void LongTask::Finish(const StretchEnd& end) {
-    Settle();
-    subject_.Finish(end);
-    if (const std::optional<StallKind> kind = schedule_.OnEnd(subject_.Ledger().Duration())) {
-        Submit(*kind, StallOutcome::kRecovered, Purpose::kAnnounce);
+// Each as a stack of one frame.
+Vector<StackId> LongTask::AddPostingSites() {
+    LiveSpace& space = context_.sampling.unwinder.space;
+    space.NextStack();
+    Vector<StackId> sites;
+    for (const uint64_t returnAddress : turn_.leader.origin.sites) {
+        if (returnAddress != 0) {
+            const uint64_t pc = returnAddress - 1;
+            const CodeModule* code = space.Find(pc);
+            sites.push_back(builder_.AddStack(code != nullptr ? SavedStack{{{pc, 0, 1}}, {code->module}}
+                                                              : SavedStack{{{pc}}}));
+        }
     }
+    std::erase(sites, kNoStack);
+    return sites;
 }
 
 void LongTask::Submit(StallKind kind, StallOutcome outcome, Purpose purpose) {
@@ -101,23 +216,20 @@ void LongTask::Submit(StallKind kind, StallOutcome outcome, Purpose purpose) {
     header.id = header.id != 0 ? header.id : NewReportId();
     header.kind = kind;
     header.outcome = outcome;
+    header.task = turn_.leader.name.View();
+    header.backlogTasks = part_.backlogTasks;
     header.threshold = schedule_.ThresholdOf(kind);
-    header.annotations = *(annotations_ != nullptr ? annotations_ : context_.annotations.Current());
-    if (!slot_.Setup().note.empty()) {
-        builder_.Note(slot_.Setup().note);
-    }
-    if (counters_ != nullptr) {
-        header.perfCounters =
-            countsAtStart_.empty() ? Vector<PerfCounter>() : counters_->Since(countsAtStart_);
-        for (const String& note : counters_->Notes()) {
-            builder_.Note(note);
-        }
-    } else if (context_.options.perfCounters) {
-        builder_.Note("The counter task-clock is skipped, as are the others: close_range is not available.");
-    }
+    AddContext(header);
+    const Vector<StackId> sites = AddPostingSites();
     Vector<Sample> pending;
     others_.AppendPending(pending);
-    context_.sink.Submit(subject_.BuildReport(std::move(pending)), purpose, tallied_);
+
+    ReportData report = subject_.BuildReport(std::move(pending));
+    for (const StackId site : sites) {
+        report.posting.sites.push_back(report.nodes[Index(site) - 1].frame);
+    }
+    CutReport(report, part_.head, part_.tail);
+    context_.sink.Submit(std::move(report), purpose, tallied_);
 }
 
 }  // namespace stackprinter::detail

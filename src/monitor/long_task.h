@@ -1,10 +1,13 @@
 #pragma once
 
 #include "monitor/stall_schedule.h"
+#include "monitor/thread_past.h"
+#include "os/machine_load.h"
 #include "recording/other_threads.h"
 #include "recording/perf_counters.h"
 #include "recording/stall_sink.h"
 #include "tasks/annotation_board.h"
+#include "tasks/task_slot.h"
 
 namespace stackprinter::detail {
 
@@ -12,54 +15,76 @@ namespace stackprinter::detail {
 struct StallContext {
     const Options& options;
     SamplingContext sampling;
-    Roster& roster;
     AnnotationBoard& annotations;
     StallSink& sink;
     Nanos graceEnd{};
+    Roster roster{sampling.process};
+    /// For each thread, until when a task of its own is known to have stalled it. A ping leaves that to the
+    /// task.
+    Map<pid_t, Nanos> stalledUntil;
+    LoadReading load;  ///< The last, which stalls at the same time share.
 };
 
-/// One task that has run for longer than a sample interval. Most end before their threshold, and are
-/// dropped unreported. The monitor alone uses it. No method waits for a thread, or calls malloc.
+/// What a LongTask is given of its thread, all of which outlives it.
+struct StalledThread {
+    const TaskSlot& slot;
+    const SampledTarget& target;
+    ThreadPast& past;
+    const PerfCounters* counters = nullptr;
+};
+
+/// One turn that has run for longer than a sample interval; mostly it is a single task. Most end before their
+/// threshold, and are dropped unreported. The monitor alone uses it. No method waits for a thread, or calls
+/// malloc.
 class LongTask {
 public:
-    /// `start` is CLOCK_MONOTONIC. `counters` may be null.
-    LongTask(const StallContext& context, const TaskSlot& slot, const SampledTarget& target,
-             const PerfCounters* counters, const Stretch& stretch, Nanos start);
+    /// `start` is CLOCK_MONOTONIC.
+    LongTask(StallContext& context, const StalledThread& thread, const Turn& turn, Nanos start);
 
-    uint64_t Ticks() const { return ticks_; }
+    uint64_t TurnId() const { return turn_.id; }
     bool IsHang() const { return schedule_.IsHang(); }
     /// Whether it wants its next step within a millisecond, rather than an interval.
     bool Hurried() const { return steps_ < 2 || awaitingCensus_; }
-
     /// See SampledThread::Place.
     uint64_t Place() const { return subject_.Place(); }
 
-    /// Samples if a sample is due by `horizon`, and reports a hang. While the thread stays in one wait, the
-    /// next sample is due after `slowdown` intervals.
-    void Step(Nanos horizon, int slowdown);
-    /// For a task whose end will not be seen. If it is a hang, its file is closed with the note `why`.
+    /// Samples if a sample is due by `horizon`, and reports a hang. `turn` is how the turn stands now. While
+    /// the thread stays in one wait, the next sample is due after `slowdown` intervals.
+    void Step(const Turn& turn, Nanos horizon, int slowdown);
+    /// Reports the turn, if it was a stall.
+    void Finish(const EndedTurn& ended);
+    /// For a turn that ended in time, or whose end will not be seen. If it is a hang, its file is closed with
+    /// the note `why`.
     void GiveUp(std::string_view why);
-    /// Reports the task, if it was a stall.
-    void Finish(const StretchEnd& end);
 
 private:
+    void Update(const Turn& turn);
+    Nanos Duration() const { return subject_.Ledger().Duration() - part_.head - part_.tail; }
+    bool LeftToTask() const;
+    const LoadReading& ReadLoad();
     void Look();
+    void Act();
     void Settle();
+    void RememberPlace();
+    void AddContext(ReportData& header);
+    Vector<StackId> AddPostingSites();
     void Submit(StallKind kind, StallOutcome outcome, Purpose purpose);
 
-    const StallContext& context_;
-    const TaskSlot& slot_;
-    const PerfCounters* const counters_;
-    const uint64_t ticks_;
-    const Nanos interval_;
+    StallContext& context_;
+    const StalledThread thread_;
+    const Nanos start_;
+    Turn turn_;
+    ReportedPart part_;
     StallSchedule schedule_;
     ReportBuilder builder_;
     SampledThread subject_;
     OtherThreads others_;
     Vector<PerfReading> countsAtStart_;
+    std::optional<LoadReading> loadAtStart_;
+    Vector<PastTask> pastTasks_;
     std::shared_ptr<const Annotations> annotations_;
     Tallied tallied_;
-    Nanos due_{};
+    Nanos lookedAt_{};
     uint64_t steps_ = 0;
     bool awaitingCensus_ = false;
 };

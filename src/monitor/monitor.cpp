@@ -32,26 +32,28 @@ MonitorSetup::MonitorSetup(const Options& given, TickClock ticks)
     : options(WithoutCallback(given)),
       clock(ticks),
       cpuCount(given.perfCounters ? static_cast<uint32_t>(get_nprocs_conf()) : 0),
+      registry({given.jankThreshold, given.hangThreshold}),
       systemd(given.feedSystemdWatchdog) {}
 
 Monitor::Monitor(MonitorSetup& setup, const SamplingContext& sampling, StallSink& sink)
     : setup_(setup),
       clock_(sampling.clock),
-      roster_(sampling.process),
-      context_{setup.options,     sampling, roster_,
-               setup.annotations, sink,     setup.createdAt + setup.options.startupGrace} {}
+      context_{setup.options, sampling, setup.annotations, sink,
+               setup.createdAt + setup.options.startupGrace} {}
 
 // A slot leaves fresh_ only once it is adopted, so running out of memory loses none.
 bool Monitor::ExchangeSlots() {
     const bool exchanged = fresh_.empty() && setup_.registry.TryExchange(done_, fresh_);
     for (; !fresh_.empty(); fresh_.pop_back()) {
         threads_.reserve(std::bit_ceil(threads_.size() + 1));
-        auto thread =
-            MakeBox<WatchedThread>(fresh_.back(), context_, setup_.clock, setup_.cpuCount, startedAt_);
+        auto thread = MakeBox<WatchedThread>(fresh_.back(), context_, setup_.cpuCount, startedAt_);
         SampledTarget listed = thread->Target();
         listed.name = fresh_.back()->Setup().name;
-        roster_.Add(listed);
-        threads_.push_back(std::move(thread));
+        context_.roster.Add(listed);
+        // Pings come last, so that they know of a stall that a task on their thread has just reported.
+        const auto pings = std::ranges::partition_point(
+            threads_, [](const auto& each) { return !each->Slot()->Setup().pinged; });
+        threads_.insert(pings, std::move(thread));
     }
     setup_.registry.Adopted();
     return exchanged;
@@ -59,7 +61,7 @@ bool Monitor::ExchangeSlots() {
 
 // After each sleep every slot is a cache miss and a TLB miss. Asking for them all at once overlaps those.
 void Monitor::Prefetch() const {
-    for (const auto& [tid, target] : roster_.Watched()) {
+    for (const auto& [tid, target] : context_.roster.Watched()) {
         __builtin_prefetch(target.label.get());
         __builtin_prefetch(reinterpret_cast<const char*>(target.label.get()) + 64);
     }
@@ -87,7 +89,8 @@ Monitor::Findings Monitor::Scan(const WatchedThread::Round& round) {
         findings.sampled += status.sampled ? 1 : 0;
         if (status.over) {
             done_.push_back(thread->Slot());
-            roster_.Remove(thread->Target());
+            context_.roster.Remove(thread->Target());
+            context_.stalledUntil.erase(thread->Slot()->Setup().tid);
             thread.reset();
         }
     }

@@ -69,8 +69,7 @@ private:
     MonitorSetup& setup_;
     const Clock& clock_;
     const Nanos startedAt_ = clock_.Now();
-    Roster roster_;
-    const StallContext context_;
+    StallContext context_;
     Vector<Box<WatchedThread>> threads_;
     SlotRegistry::Slots fresh_;
     SlotRegistry::Slots done_;

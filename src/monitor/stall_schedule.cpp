@@ -4,11 +4,28 @@
 
 namespace stackprinter::detail {
 
+ReportedPart ReportedPartOf(const Turn& turn, Limits threadLimits, const TickClock& clock) {
+    const Nanos head = clock.Between(turn.began, turn.leader.began);
+    const Nanos tail = clock.Between(turn.leader.ended, turn.ended);
+    const bool alone = turn.leader.began == turn.began && turn.leader.ended == turn.ended;
+    if (alone || (turn.leader.stalled && head + tail < threadLimits.jank)) {
+        return {head, tail, turn.leader.limits};
+    }
+    return {.limits = threadLimits, .backlogTasks = turn.tasks > 1 ? turn.tasks : 0};
+}
+
 StallSchedule::StallSchedule(Limits limits, Nanos grace, Nanos abortAfter)
     : limits_(limits),
       grace_(std::max(grace, Nanos(0))),
       abortAt_(abortAfter > Nanos(0) ? abortAfter : Nanos::max()),
       nextWrite_(limits.hang) {}
+
+void StallSchedule::SetLimits(Limits limits) {
+    if (!isHang_) {
+        limits_ = limits;
+        nextWrite_ = limits.hang;
+    }
+}
 
 StallSchedule::Action StallSchedule::OnProgress(Nanos duration) {
     const Nanos counted = duration - grace_;

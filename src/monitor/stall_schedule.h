@@ -1,9 +1,21 @@
 // What to report, and when. Pure functions of the times that they are given.
 #pragma once
 
-#include "tasks/thresholds.h"
+#include "tasks/tick_clock.h"
+#include "tasks/turn.h"
 
 namespace stackprinter::detail {
+
+/// The part of a turn that a report would be about.
+struct ReportedPart {
+    Nanos head{};  ///< Before it.
+    Nanos tail{};  ///< After it.
+    Limits limits;
+    uint64_t backlogTasks = 0;
+};
+
+/// A stretch that passed its threshold is reported alone, unless the rest of its turn would be a jank too.
+ReportedPart ReportedPartOf(const Turn& turn, Limits threadLimits, const TickClock& clock);
 
 /// The life of one task, by its duration so far.
 class StallSchedule {
@@ -13,6 +25,8 @@ public:
     /// The first `grace` of the task does not count. An `abortAfter` of 0 is never.
     StallSchedule(Limits limits, Nanos grace, Nanos abortAfter);
 
+    /// Has no effect once it is a hang.
+    void SetLimits(Limits limits);
     /// What the open task now calls for.
     Action OnProgress(Nanos duration);
     /// What a task that ended was; none if it was no stall.
@@ -25,7 +39,7 @@ public:
     Nanos ThresholdOf(StallKind kind) const { return kind == StallKind::kHang ? limits_.hang : limits_.jank; }
 
 private:
-    const Limits limits_;
+    Limits limits_;
     const Nanos grace_;
     Nanos abortAt_;
     Nanos nextWrite_;

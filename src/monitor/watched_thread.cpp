@@ -10,14 +10,14 @@ namespace {
 constexpr std::string_view kNeverEnded =
     "The task was cancelled, ended on another thread or was left open, so this may have been no stall.";
 
+// The thread ends a turn itself if it begins a task after a gap. If it does not come, the monitor does.
+constexpr Nanos kWaitForNextTask = 2 * kLongestGapInTurn;
+
 }  // namespace
 
-WatchedThread::WatchedThread(std::shared_ptr<TaskSlot> slot, const StallContext& context, TickClock clock,
-                             uint32_t cpuCount, Nanos monitorStart)
-    : slot_(std::move(slot)),
-      context_(context),
-      clock_(clock),
-      watchedSince_(std::max(slot_->CreatedAt(), monitorStart)) {
+WatchedThread::WatchedThread(std::shared_ptr<TaskSlot> slot, StallContext& context, uint32_t cpuCount,
+                             Nanos monitorStart)
+    : slot_(std::move(slot)), context_(context), watchedSince_(std::max(slot_->CreatedAt(), monitorStart)) {
     const SlotSetup& setup = slot_->Setup();
     target_ = {
         {context.sampling.process.Adopt(setup.tid, setup.bounds), slot_->History()}, slot_, setup.name};
@@ -36,46 +36,42 @@ void WatchedThread::RefreshName() {
     }
 }
 
-void WatchedThread::Begin(const Stretch& stretch, Nanos start) {
+void WatchedThread::Begin(const Turn& turn, Nanos start) {
     RefreshName();
-    longTask_ = MakeBox<LongTask>(context_, *slot_, target_, counters_.get(), stretch, start);
+    longTask_ =
+        MakeBox<LongTask>(context_, StalledThread{*slot_, target_, past_, counters_.get()}, turn, start);
 }
 
-void WatchedThread::ReportEnded(Nanos earliest) {
-    while (const std::optional<EndedStretch> ended = slot_->TakeEnded()) {
-        doneTicks_ = ended->stretch.ticks;
-        if (longTask_ == nullptr || longTask_->Ticks() != doneTicks_) {
-            const Nanos end = ended->end.time;
-            Begin(ended->stretch, doneTicks_ == seenTicks_
-                                      ? seenStart_
-                                      : std::min(std::max(end - ended->length, earliest), end));
-        }
-        std::exchange(longTask_, nullptr)->Finish(ended->end);
+// A thread that was preempted as it began a task can go on with a turn that the monitor has concluded.
+// Returns whether any of the turn is new.
+bool WatchedThread::KeepNewPart(Turn& turn) const {
+    if (turn.id != doneId_) {
+        return true;
     }
+    turn.began = doneUntil_;
+    turn.leader.stalled &= turn.leader.began >= doneUntil_;
+    return turn.ended > doneUntil_;
 }
 
-void WatchedThread::FollowOpen(uint64_t ticks, const Round& round) {
-    if (longTask_ == nullptr) {
-        const Nanos age = clock_.Between(ticks, clock_.Now());
-        const Nanos now = context_.sampling.clock.Now();
-        if (std::exchange(seenTicks_, ticks) != ticks) {
-            // The bound matters across a suspend, in which the tick clock may run on.
-            seenStart_ = std::max(now - age, round.earliest);
-        }
-        const Nanos interval = IntervalFor(slot_->ShortestThreshold(), context_.options.sampleInterval);
-        const std::optional<Stretch> open = now - seenStart_ >= interval ? slot_->ReadOpen() : std::nullopt;
-        if (!open || open->ticks != ticks ||
-            now - seenStart_ < IntervalFor(open->limits.jank, context_.options.sampleInterval)) {
-            return;
-        }
-        Begin(*open, seenStart_);
-    }
-    longTask_->Step(round.horizon, round.slowdown);
-    if (idlePlaces_.Has(longTask_->Place())) {
-        slot_->Abandon(ticks);
-        doneTicks_ = ticks;
+void WatchedThread::Conclude(const EndedTurn& ended, Nanos earliest) {
+    const Turn& turn = ended.turn;
+    if (longTask_ != nullptr && longTask_->TurnId() != turn.id) {
         GiveUp(kNeverEnded);
     }
+    if (longTask_ == nullptr) {
+        const Nanos end = ended.end.time;
+        const Nanos start = std::max(end - slot_->Ticks().Between(turn.began, turn.ended), earliest);
+        Begin(turn, std::min(turn.id == seenId_ ? seenStart_ : start, end));
+    }
+    doneId_ = turn.id;
+    doneUntil_ = turn.ended;
+    seenId_ = 0;
+    std::exchange(longTask_, nullptr)->Finish(ended);
+}
+
+void WatchedThread::Drop(uint64_t id) {
+    doneId_ = id;
+    doneUntil_ = UINT64_MAX;
 }
 
 void WatchedThread::GiveUp(std::string_view why) {
@@ -84,37 +80,92 @@ void WatchedThread::GiveUp(std::string_view why) {
     }
 }
 
-void WatchedThread::Follow(uint64_t open, bool over, const Round& round) {
-    ReportEnded(round.earliest);
-    if (over) {
-        return GiveUp(kWatchEnded);
+void WatchedThread::FollowOpen(uint64_t id, bool over, const Round& round) {
+    const TickClock& clock = slot_->Ticks();
+    const uint64_t ticks = clock.Now();
+    const Nanos now = context_.sampling.clock.Now();
+    if (seenId_ != id) {
+        seenId_ = id;
+        // The bound matters across a suspend, in which the tick clock may run on.
+        seenStart_ = std::max(now - clock.Between(id == doneId_ ? doneUntil_ : id, ticks), round.earliest);
     }
-    if (longTask_ != nullptr && longTask_->Ticks() != open) {
+    const Nanos sampleInterval = context_.options.sampleInterval;
+    if (longTask_ == nullptr && now - seenStart_ < IntervalFor(slot_->ShortestThreshold(), sampleInterval)) {
+        return;
+    }
+    std::optional<Turn> turn = slot_->ReadTurn();
+    if (!turn || turn->id != id || !KeepNewPart(*turn)) {
+        return;
+    }
+    if (const Nanos gap = clock.Between(turn->ended, ticks);
+        !turn->open && (over || gap > kWaitForNextTask)) {
+        if (longTask_ != nullptr || turn->leader.stalled) {
+            Conclude({*turn, {now - gap, clock.Time().CpuTimeOf(slot_->Setup().tid)}}, round.earliest);
+        }
+        doneId_ = id;
+        doneUntil_ = turn->ended;
+        seenId_ = 0;
+        return;
+    }
+    if (over || !turn->open) {
+        return;
+    }
+    if (longTask_ == nullptr) {
+        if (now - seenStart_ < IntervalFor(turn->open->jank, sampleInterval)) {
+            return;
+        }
+        Begin(*turn, seenStart_);
+    }
+    longTask_->Step(*turn, round.horizon, round.slowdown);
+    if (idlePlaces_.Has(longTask_->Place())) {
+        slot_->Abandon(id);
+        Drop(id);
         GiveUp(kNeverEnded);
     }
-    if (open != 0 && open != doneTicks_) {
-        FollowOpen(open, round);
-    } else if (open == 0 && !slot_->Setup().pinged) {
+}
+
+void WatchedThread::Follow(bool over, const Round& round) {
+    // In this order: a turn is queued before it is cleared.
+    const uint64_t stretch = slot_->stretch.load(std::memory_order_acquire);
+    const uint64_t shared = slot_->turn.load(std::memory_order_acquire);
+    const uint64_t id = shared != 0 ? shared : stretch;
+    while (std::optional<EndedTurn> ended = slot_->TakeEnded()) {
+        if (KeepNewPart(ended->turn)) {
+            Conclude(*ended, round.earliest);
+        }
+    }
+    const bool abandoned = stretch != 0 && slot_->Abandoned();
+    if (longTask_ != nullptr && (abandoned || longTask_->TurnId() != id)) {
+        GiveUp(kNeverEnded);
+    }
+    const bool unchanged = id == doneId_ && stretch == 0 && slot_->EndedCount() == endedCount_;
+    if (id != 0 && !abandoned && !unchanged) {
+        FollowOpen(id, over, round);
+    }
+    if (over) {
+        GiveUp(kWatchEnded);
+    } else if (stretch == 0 && !slot_->Setup().pinged) {
         idlePlaces_.Learn(*slot_, target_.probe, context_.sampling, round.now);
     }
+    past_.Tick(round.now);
 }
 
 WatchedThread::Status WatchedThread::Scan(Round round) {
     if (!std::exchange(scanned_, true)) {
         round.earliest = watchedSince_;
     }
-    // In this order: a stretch is queued before it is cleared, and before the watch ends.
-    Status status{.over = slot_->Released()};
-    const uint64_t open = slot_->OpenTicks();
-    try {
-        Follow(open, status.over, round);
-    } catch (const std::bad_alloc&) {
-        longTask_.reset();
-        doneTicks_ = open;
-        context_.sink.CountFailure();
-    }
+    Status status{.over = slot_->Released()};  // First: a turn is queued before the watch ends.
     const uint64_t endedCount = slot_->EndedCount();
-    status.active = std::exchange(endedCount_, endedCount) != endedCount || open != 0;
+    try {
+        Follow(status.over, round);
+    } catch (const std::bad_alloc&) {
+        // An open turn is taken up again at the next pass, with no samples of what went before.
+        if (std::exchange(longTask_, nullptr) != nullptr || slot_->OpenTurn() == 0) {
+            context_.sink.CountFailure();
+        }
+    }
+    const bool open = slot_->OpenTurn() != 0 && !slot_->Abandoned();
+    status.active = std::exchange(endedCount_, endedCount) != endedCount || open || longTask_ != nullptr;
     status.sampled = longTask_ != nullptr;
     status.hurried = longTask_ != nullptr && longTask_->Hurried();
     status.hanging = longTask_ != nullptr && longTask_->IsHang();

@@ -8,13 +8,17 @@ namespace stackprinter::detail {
 inline constexpr std::string_view kWatchEnded =
     "The process exited, or the watch ended, while the task was still open.";
 
-/// The monitor's side of one slot: it follows the slot's tasks, and keeps a LongTask for the one that runs
+/// The monitor's side of one slot: it follows the slot's turns, and keeps a LongTask for the one that runs
 /// long.
 class WatchedThread {
 public:
     /// Opens what can no longer be opened once the process drops its privileges.
-    WatchedThread(std::shared_ptr<TaskSlot> slot, const StallContext& context, TickClock clock,
-                  uint32_t cpuCount, Nanos monitorStart);
+    WatchedThread(std::shared_ptr<TaskSlot> slot, StallContext& context, uint32_t cpuCount,
+                  Nanos monitorStart);
+
+    WatchedThread(const WatchedThread&) = delete;
+    WatchedThread& operator=(const WatchedThread&) = delete;
+    ~WatchedThread() { longTask_.reset(); }
 
     /// What a pass of the monitor tells each thread.
     struct Round {
@@ -38,25 +42,28 @@ public:
     const SampledTarget& Target() const { return target_; }
 
 private:
-    void ReportEnded(Nanos earliest);
-    void FollowOpen(uint64_t ticks, const Round& round);
-    void Follow(uint64_t open, bool over, const Round& round);
+    void Follow(bool over, const Round& round);
+    void FollowOpen(uint64_t id, bool over, const Round& round);
+    void Conclude(const EndedTurn& ended, Nanos earliest);
+    bool KeepNewPart(Turn& turn) const;
+    void Drop(uint64_t id);
     void RefreshName();
-    void Begin(const Stretch& stretch, Nanos start);
+    void Begin(const Turn& turn, Nanos start);
 
     const std::shared_ptr<TaskSlot> slot_;
-    const StallContext& context_;
-    const TickClock clock_;
-    const Nanos watchedSince_;
-    SampledTarget target_;
-    Box<PerfCounters> counters_;
+    StallContext& context_;
     Box<LongTask> longTask_;
-    IdlePlaces idlePlaces_;
     bool scanned_ = false;
     uint64_t endedCount_ = 0;
-    uint64_t seenTicks_ = 0;  ///< The stretch that was open at the last scan,
+    uint64_t seenId_ = 0;     ///< The turn that was open at the last scan,
     Nanos seenStart_{};       ///< and when it began.
-    uint64_t doneTicks_ = 0;  ///< The last stretch that was reported or given up on.
+    uint64_t doneId_ = 0;     ///< The last turn that was concluded or dropped,
+    uint64_t doneUntil_ = 0;  ///< and up to which tick.
+    const Nanos watchedSince_;
+    IdlePlaces idlePlaces_;
+    ThreadPast past_{*slot_};
+    SampledTarget target_;
+    Box<PerfCounters> counters_;
 };
 
 }  // namespace stackprinter::detail

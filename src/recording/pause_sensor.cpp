@@ -1,6 +1,7 @@
 #include "recording/pause_sensor.h"
 
 #include "os/clock.h"
+#include "os/machine_load.h"
 #include "os/proc_files.h"
 #include "os/thread_usage.h"
 
@@ -10,9 +11,13 @@ namespace {
 // cpu.stat is too dear for every tick, so it is read when we are late, and this often for a baseline.
 constexpr Nanos kThrottlingBaselineAge = std::chrono::seconds(1);
 
+// It may count a span twice, which does no harm: no more than the lateness is ever put down to it.
 Nanos ThrottledTime() {
-    const String path = ParseCpuStatPath(ReadSmallFile("/proc/thread-self/cgroup"));
-    return ParseThrottledTime(ReadSmallFile(path.c_str())).value_or(Nanos(0));
+    Nanos total{};
+    for (const auto& [cgroup, time] : ReadOwnThrottling()) {
+        total += time;
+    }
+    return total;
 }
 
 }  // namespace

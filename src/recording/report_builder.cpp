@@ -55,26 +55,67 @@ uint32_t ReportBuilder::ModuleNumber(const CodeModule* module) {
     return number;
 }
 
-void ReportBuilder::SetStack(Sample& sample, const WalkedStack& stack, bool settled) {
-    if (!settled) {
-        return CountLost("libraries were loaded or unloaded as they were taken");
-    }
+std::optional<StackId> ReportBuilder::Insert(std::span<const NodeFrame> frames) {
     if (!table_) {
         table_.emplace(kTableBytes);
     }
     // The module is part of a frame's key, because another may take its address during the stall.
     keys_.clear();
-    for (const WalkedFrame& frame : stack.frames) {
-        keys_.push_back(frame.pc ^ uint64_t{ModuleNumber(frame.module)} << 48);
+    for (const NodeFrame& frame : frames) {
+        keys_.push_back(frame.pc ^ uint64_t{frame.module} << 48);
     }
     nodeFrames_.reserve(std::bit_ceil(nodeFrames_.size() + keys_.size()));  // Nothing below may throw.
     const std::optional<StackId> id = table_->Insert(keys_);
+    while (nodeFrames_.size() < table_->Size()) {
+        nodeFrames_.push_back(frames[table_->Size() - nodeFrames_.size() - 1]);
+    }
+    return id;
+}
+
+StackId ReportBuilder::AddStack(const SavedStack& stack) {
+    walked_ = stack.frames;
+    for (NodeFrame& frame : walked_) {
+        if (frame.module != 0) {
+            const Module& module = stack.modules[frame.module - 1];
+            frame.module = modules_.AddTo(report_.modules, module, module) + 1;
+        }
+    }
+    return Insert(walked_).value_or(kNoStack);
+}
+
+SavedStack ReportBuilder::HeaviestStack(Nanos from, Nanos to, std::span<const Sample> pending) const {
+    Map<StackId, Nanos> weights;
+    for (const std::span<const Sample> samples : {std::span<const Sample>(report_.samples), pending}) {
+        for (const Sample& sample : samples) {
+            if (sample.tid == report_.Stalled().tid && sample.stack != kNoStack && sample.time > from &&
+                sample.time <= to) {
+                weights[sample.stack] += sample.weight;
+            }
+        }
+    }
+    if (weights.empty()) {
+        return {};
+    }
+    SavedStack saved{.modules = report_.modules};
+    const auto heaviest =
+        std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
+    for (StackId node = heaviest->first; node != kNoStack; node = table_->Parent(node)) {
+        saved.frames.push_back(nodeFrames_[Index(node) - 1]);
+    }
+    return saved;
+}
+
+void ReportBuilder::SetStack(Sample& sample, const WalkedStack& stack, bool settled) {
+    if (!settled) {
+        return CountLost("libraries were loaded or unloaded as they were taken");
+    }
+    walked_.clear();
+    for (const WalkedFrame& frame : stack.frames) {
+        walked_.push_back({frame.pc, frame.functionStart, ModuleNumber(frame.module)});
+    }
+    const std::optional<StackId> id = Insert(walked_);
     if (!id) {
         return CountLost("the stall had more distinct stacks than a report holds");
-    }
-    while (nodeFrames_.size() < table_->Size()) {
-        const WalkedFrame& frame = stack.frames[table_->Size() - nodeFrames_.size() - 1];
-        nodeFrames_.push_back({frame.pc, frame.functionStart, ModuleNumber(frame.module)});
     }
     sample.stack = *id;
     sample.end = stack.end;

@@ -12,6 +12,18 @@ namespace stackprinter::detail {
 /// Random, and so unique across processes and machines.
 uint64_t NewReportId();
 
+/// A stack that outlasts the builder that it was sampled into.
+struct SavedStack {
+    struct Frame {
+        uint64_t pc = 0;
+        uint64_t functionStart = 0;
+        uint32_t module = 0;  ///< Counted from 1; 0 for none.
+    };
+
+    Vector<Frame> frames;  ///< Innermost first.
+    Vector<Module> modules;
+};
+
 /// Collects the samples of one stall in bounded memory, however long it lasts. Never calls malloc.
 class ReportBuilder {
 public:
@@ -21,6 +33,10 @@ public:
     /// Gives `sample` its stack. It is lost instead if the table is full, or if its modules had not
     /// `settled`.
     void SetStack(Sample& sample, const WalkedStack& stack, bool settled);
+    /// The stack with the most of the stalled thread's time between two sample times. It may have no frames.
+    SavedStack HeaviestStack(Nanos from, Nanos to, std::span<const Sample> pending) const;
+    /// kNoStack if it is empty, or the table is full.
+    StackId AddStack(const SavedStack& stack);
     /// None for an empty name, and beyond a limit.
     std::optional<uint32_t> AddTask(std::string_view name);
     std::optional<uint32_t> AddWait(const Wait& wait);
@@ -45,12 +61,9 @@ public:
     ReportData Build(std::span<const Sample> pending) const;
 
 private:
-    struct NodeFrame {
-        uint64_t pc = 0;
-        uint64_t functionStart = 0;
-        uint32_t module = 0;  ///< Counted from 1; 0 for none.
-    };
+    using NodeFrame = SavedStack::Frame;
 
+    std::optional<StackId> Insert(std::span<const NodeFrame> frames);
     uint32_t ModuleNumber(const CodeModule* module);
     void Thin();
     void BuildStacks(ReportData& report) const;
@@ -64,6 +77,7 @@ private:
     Vector<NodeFrame> nodeFrames_;
     Map<uint32_t, uint32_t> moduleBySerial_;
     Map<String, String> sockets_;
+    Vector<NodeFrame> walked_;  ///< These two only save allocations.
     Vector<uint64_t> keys_;
     size_t thinAt_ = kDetailedSamples;
 };

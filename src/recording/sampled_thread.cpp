@@ -29,7 +29,7 @@ SampledThread::SampledThread(SampledTarget target, const SamplingContext& contex
                              Nanos origin, std::optional<Nanos> start, Nanos interval)
     : probe_(std::move(target.probe), context.clock, context.options),
       label_(std::move(target.label)),
-      stretch_(target.stretch),
+      turn_(target.turn),
       context_(context),
       builder_(builder),
       origin_(origin),
@@ -37,8 +37,8 @@ SampledThread::SampledThread(SampledTarget target, const SamplingContext& contex
       reach_(ReachOfSample(interval)),
       ledger_(start) {}
 
-bool SampledThread::StretchIsOpen() const {
-    return stretch_ == 0 || label_->stretch.load(std::memory_order_acquire) == stretch_;
+bool SampledThread::TurnIsOpen() const {
+    return turn_ == 0 || label_->OpenTurn() == turn_;
 }
 
 Sample SampledThread::Claim(Nanos& share, StallCause state) {
@@ -66,7 +66,7 @@ bool SampledThread::Step() {
     const bool blocked = now && now->activity == Activity::kBlocked;
     const bool sameWait = probe_.Unmoved() && held_ && held_->stack != kNoStack;
     const BlockedView view = blocked && !sameWait ? ViewBlocked() : BlockedView{};
-    if (!now || !StretchIsOpen()) {
+    if (!now || !TurnIsOpen()) {
         return false;
     }
     const Nanos durationBefore = ledger_.Duration();
@@ -161,7 +161,7 @@ void SampledThread::CollectAnswer() {
         return;
     }
     const Mailbox& answer = probe_.Request().Answer();
-    if (answer.stretch != stretch_ && !StretchIsOpen()) {
+    if (answer.turn != turn_ && !TurnIsOpen()) {
         return;
     }
     LiveSpace& space = context_.unwinder.space;
@@ -223,7 +223,7 @@ void SampledThread::SampleBlocked(const BlockedView& view) {
     }
 }
 
-void SampledThread::Finish(const StretchEnd& end) {
+void SampledThread::Finish(const TurnEnd& end) {
     if (end.cpuTime) {
         Observation last{
             .time = end.time, .cpuTime = *end.cpuTime, .activity = Activity::kRunnable, .usage = end.usage};

@@ -8,7 +8,7 @@
 #include "sampler/live_unwinder.h"
 #include "sampler/system_call.h"
 #include "sampler/thread_probe.h"
-#include "tasks/task_slot.h"
+#include "tasks/turn.h"
 
 namespace stackprinter::detail {
 
@@ -25,7 +25,7 @@ struct SampledTarget {
     ProbeTarget probe;
     std::shared_ptr<const PublishedTask> label;  ///< Null for a thread that is not watched.
     String name;                                 ///< Empty for the kernel's.
-    uint64_t stretch = 0;                        ///< Unless 0, only time within this stretch is wanted.
+    uint64_t turn = 0;                           ///< Unless 0, only time within this turn is wanted.
 };
 
 /// Tells the places at which a thread can wait apart, by their whole stacks. 0 if the stack is not whole.
@@ -39,10 +39,11 @@ public:
     SampledThread(SampledTarget target, const SamplingContext& context, ReportBuilder& builder, Nanos origin,
                   std::optional<Nanos> start, Nanos interval);
 
-    /// Takes one look. Returns false, having done nothing, if the thread or its stretch is over.
+    /// Takes one look. Returns false, having done nothing, if the thread is gone, or is not in a task of the
+    /// turn.
     bool Step();
     /// Accounts for the time from the last look to the end.
-    void Finish(const StretchEnd& end);
+    void Finish(const TurnEnd& end);
 
     /// The samples and the time with no stack that the builder has not been given yet.
     /// It also has the builder note why, for each cause of a gap that is a noticeable part of the time.
@@ -75,7 +76,7 @@ private:
         Nanos time{};
     };
 
-    bool StretchIsOpen() const;
+    bool TurnIsOpen() const;
     void AddGap(const String& note, Nanos time);
     BlockedView ViewBlocked() const;
     void Account(const Observation& now);
@@ -88,7 +89,7 @@ private:
 
     ThreadProbe probe_;
     const std::shared_ptr<const PublishedTask> label_;
-    const uint64_t stretch_;
+    const uint64_t turn_;
     const SamplingContext& context_;
     ReportBuilder& builder_;
     const Nanos origin_;

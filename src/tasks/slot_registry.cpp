@@ -4,14 +4,39 @@
 
 namespace stackprinter::detail {
 
-uint64_t SlotRegistry::Add(const std::shared_ptr<TaskSlot>& slot) {
+void SlotRegistry::Apply(TaskSlot& slot, Thresholds own) const {
+    Limits limits = limits_.With(own);
+    if (slot.Setup().tid == 0) {
+        limits.jank = limits.hang;  // An executor may well be slow to start, so its first answer is no jank.
+    }
+    slot.SetThreadLimits(limits);
+}
+
+void SlotRegistry::SetThresholds(Thresholds thresholds) {
+    const std::lock_guard lock(mutex_);
+    limits_ = limits_.With(thresholds);
+    for (const auto& [slot, own] : slots_) {
+        Apply(*slot, own);
+    }
+}
+
+void SlotRegistry::SetThresholdsOf(const std::shared_ptr<TaskSlot>& slot, Thresholds own) {
+    const std::lock_guard lock(mutex_);
+    if (const auto entry = slots_.find(slot); entry != slots_.end()) {
+        entry->second = own;
+        Apply(*slot, own);
+    }
+}
+
+uint64_t SlotRegistry::Add(const std::shared_ptr<TaskSlot>& slot, Thresholds own) {
     const std::lock_guard lock(mutex_);
     if (closed_) {
         slot->Release();
         return 0;
     }
     fresh_.push_back(slot);
-    slots_.push_back(slot);
+    slots_[slot] = own;
+    Apply(*slot, own);
     slot->Mute(muted_);
     const uint64_t ticket = ++added_;
     return muted_ ? 0 : ticket;
@@ -24,7 +49,7 @@ void SlotRegistry::AwaitAdoption(uint64_t ticket, Nanos deadline) {
 Stats SlotRegistry::TaskFigures() const {
     const std::lock_guard lock(mutex_);
     Stats stats = retired_;
-    for (const auto& slot : slots_) {
+    for (const auto& [slot, own] : slots_) {
         slot->AddTo(stats);
     }
     return stats;
@@ -33,7 +58,7 @@ Stats SlotRegistry::TaskFigures() const {
 void SlotRegistry::Close() {
     const std::lock_guard lock(mutex_);
     closed_ = true;
-    for (const auto& slot : slots_) {
+    for (const auto& [slot, own] : slots_) {
         slot->Release();
     }
 }
@@ -41,16 +66,18 @@ void SlotRegistry::Close() {
 void SlotRegistry::Mute() {
     const std::lock_guard lock(mutex_);
     muted_ = true;
-    for (const auto& slot : slots_) {
+    for (const auto& [slot, own] : slots_) {
         slot->Mute(true);
     }
 }
 
 uint64_t SlotRegistry::Reissue() {
     const std::lock_guard lock(mutex_);
-    fresh_ = slots_;
+    fresh_.clear();
+    fresh_.reserve(slots_.size());
     muted_ = false;
-    for (const auto& slot : slots_) {
+    for (const auto& [slot, own] : slots_) {
+        fresh_.push_back(slot);
         slot->Mute(false);
     }
     return ++added_;
@@ -67,7 +94,7 @@ bool SlotRegistry::TryExchange(Slots& done, Slots& fresh) {
     }
     for (const auto& slot : done) {
         slot->AddTo(retired_);
-        std::erase(slots_, slot);
+        slots_.erase(slot);
     }
     done.clear();
     fresh = std::exchange(fresh_, {});

@@ -12,9 +12,14 @@ class SlotRegistry {
 public:
     using Slots = Vector<std::shared_ptr<TaskSlot>>;
 
+    explicit SlotRegistry(Limits limits) : limits_(limits) {}
+
     // Any thread.
     /// Returns a ticket for AwaitAdoption. After Close the slot is released at once.
-    uint64_t Add(const std::shared_ptr<TaskSlot>& slot);
+    uint64_t Add(const std::shared_ptr<TaskSlot>& slot, Thresholds own);
+    /// Changes the watchdog's limits, and those of every slot that follows them.
+    void SetThresholds(Thresholds thresholds);
+    void SetThresholdsOf(const std::shared_ptr<TaskSlot>& slot, Thresholds own);
     void AwaitAdoption(uint64_t ticket, Nanos deadline);
     /// The figures about tasks.
     Stats TaskFigures() const;
@@ -34,8 +39,11 @@ public:
     bool AllAdopted() const { return adopted_ == added_; }
 
 private:
+    void Apply(TaskSlot& slot, Thresholds own) const;
+
     mutable std::mutex mutex_;
-    Slots slots_;
+    Limits limits_;
+    Map<std::shared_ptr<TaskSlot>, Thresholds> slots_;  ///< With the thresholds of their own.
     Slots fresh_;
     Stats retired_;
     bool closed_ = false;

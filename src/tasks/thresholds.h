@@ -18,6 +18,11 @@ struct Limits {
     bool operator==(const Limits&) const = default;
 };
 
+/// From microseconds, as the C API gives them.
+inline Thresholds ThresholdsOf(int64_t jank, int64_t hang) {
+    return {std::chrono::microseconds(jank), std::chrono::microseconds(hang)};
+}
+
 /// How often to sample a task with this threshold, given Options::sampleInterval.
 Nanos IntervalFor(Nanos jankThreshold, Nanos sampleInterval);
 

@@ -29,6 +29,17 @@ ClockPair ReadBothClocks() {
 
 }  // namespace
 
+std::optional<Nanos> TickClock::SinceStamp(uint64_t stamp, uint64_t ticks) const noexcept {
+    const bool ofCounter = stamp % 2 != 0;
+    if (stamp == 0 || (ofCounter && !useCounter_)) {
+        return std::nullopt;
+    }
+    if (ofCounter || !useCounter_) {
+        return Between(stamp, ticks);
+    }
+    return std::max(time_->Now() - Between(ticks, Now()) - Nanos(stamp), Nanos(0));
+}
+
 TickClock TickClock::Calibrate() {
     const String text = ReadSmallFile("/sys/devices/system/clocksource/clocksource0/current_clocksource");
     std::string_view source = text;
@@ -42,6 +53,7 @@ TickClock TickClock::Calibrate() {
         last = ReadBothClocks();
     }
     clock.useCounter_ = true;
+    counterInUse_ = true;
     clock.ticksPerMillisecond_ = static_cast<uint64_t>(static_cast<double>(last.ticks - first.ticks) * 1e6 /
                                                        static_cast<double>((last.time - first.time).count()));
     return clock;

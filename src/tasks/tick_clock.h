@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "os/clock.h"
 #include "sampler/arch/cpu.h"
 
@@ -25,6 +27,20 @@ public:
 
     uint64_t TicksPerMillisecond() const { return ticksPerMillisecond_; }
 
+    uint64_t TicksIn(Nanos time) const {
+        return ticksPerMillisecond_ * static_cast<uint64_t>(time / std::chrono::milliseconds(1));
+    }
+
+    /// A time for any thread to take, with no clock at hand: the counter, which is odd, once a clock has been
+    /// found to use it, and until then CLOCK_MONOTONIC, made even.
+    static uint64_t Stamp() noexcept {
+        return counterInUse_.load(std::memory_order_relaxed)
+                   ? Counter()
+                   : static_cast<uint64_t>(MonotonicNow().count()) & ~uint64_t{1};
+    }
+    /// From a stamp to the recent moment `ticks`. None for no stamp, or one that cannot be compared.
+    std::optional<Nanos> SinceStamp(uint64_t stamp, uint64_t ticks) const noexcept;
+
     /// 0 if `to` is the earlier, as it can be across a suspend.
     Nanos Between(uint64_t from, uint64_t to) const noexcept {
         const double ticks = to > from ? static_cast<double>(to - from) : 0;
@@ -32,6 +48,8 @@ public:
     }
 
 private:
+    static inline constinit std::atomic<bool> counterInUse_{false};
+
     const Clock* time_;
     bool useCounter_ = false;
     uint64_t ticksPerMillisecond_ = 1'000'000;

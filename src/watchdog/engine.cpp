@@ -162,16 +162,25 @@ void Engine::RequireOwnProcess() const {
     }
 }
 
-Limits Engine::LimitsFor(Thresholds thresholds) const {
+void Engine::Check(Thresholds thresholds) const {
     RequireOwnProcess();
     ValidateThresholds(thresholds);
-    return Limits{setup_.options.jankThreshold, setup_.options.hangThreshold}.With(thresholds);
 }
 
-std::shared_ptr<TaskSlot> Engine::Register(SlotSetup setup, bool wait) {
+void Engine::SetThresholds(Thresholds thresholds) {
+    Check(thresholds);
+    setup_.registry.SetThresholds(thresholds);
+}
+
+void Engine::SetThresholdsOf(const std::shared_ptr<TaskSlot>& slot, Thresholds own) {
+    Check(own);
+    setup_.registry.SetThresholdsOf(slot, own);
+}
+
+std::shared_ptr<TaskSlot> Engine::Register(SlotSetup setup, Thresholds own, bool wait) {
     setup.name.resize(std::min(setup.name.size(), kMaxTaskName));
     auto slot = MakeShared<TaskSlot>(std::move(setup), setup_.clock, setup_.doorbell);
-    const uint64_t ticket = setup_.registry.Add(slot);
+    const uint64_t ticket = setup_.registry.Add(slot, own);
     setup_.doorbell->Summon();
     if (wait) {
         setup_.registry.AwaitAdoption(ticket, MonotonicNow() + kAdoptionWait);
@@ -179,14 +188,14 @@ std::shared_ptr<TaskSlot> Engine::Register(SlotSetup setup, bool wait) {
     return slot;
 }
 
-std::shared_ptr<TaskSlot> Engine::AddAnonymousSlot(SlotSetup setup) {
-    return Register(std::move(setup), false);
+std::shared_ptr<TaskSlot> Engine::AddAnonymousSlot(SlotSetup setup, Thresholds own) {
+    return Register(std::move(setup), own, false);
 }
 
-std::shared_ptr<TaskSlot> Engine::AddSlot(SlotSetup setup, bool wait) {
+std::shared_ptr<TaskSlot> Engine::AddSlot(SlotSetup setup, Thresholds own, bool wait) {
     setup.tid = gettid();
     setup.bounds = PrepareThisThread(setup_.options.sampler);
-    return Register(std::move(setup), wait);
+    return Register(std::move(setup), own, wait);
 }
 
 bool Engine::Annotate(std::string_view key, std::string_view value) noexcept {

@@ -37,12 +37,15 @@ public:
     void Stop();
 
     /// Throws std::logic_error in a forked child, and std::invalid_argument.
-    Limits LimitsFor(Thresholds thresholds) const;
+    void Check(Thresholds thresholds) const;
+    /// These throw as Check does.
+    void SetThresholds(Thresholds thresholds);
+    void SetThresholdsOf(const std::shared_ptr<TaskSlot>& slot, Thresholds own);
     /// A slot for a thread that is not known.
-    std::shared_ptr<TaskSlot> AddAnonymousSlot(SlotSetup setup);
+    std::shared_ptr<TaskSlot> AddAnonymousSlot(SlotSetup setup, Thresholds own);
     /// A slot for the calling thread, which is made ready to be sampled. With `wait`, it returns once the
     /// monitor has opened the thread's files, after which the process may drop its privileges.
-    std::shared_ptr<TaskSlot> AddSlot(SlotSetup setup, bool wait);
+    std::shared_ptr<TaskSlot> AddSlot(SlotSetup setup, Thresholds own, bool wait);
     bool Stopped() const { return setup_.closed; }
 
     bool Annotate(std::string_view key, std::string_view value) noexcept;
@@ -52,7 +55,7 @@ private:
     bool Inherited() const { return generation_ != ForkGeneration(); }
     void RequireOwnProcess() const;
     void StartCrew();
-    std::shared_ptr<TaskSlot> Register(SlotSetup setup, bool wait);
+    std::shared_ptr<TaskSlot> Register(SlotSetup setup, Thresholds own, bool wait);
 
     const uint32_t generation_ = ForkGeneration();
     MonitorSetup setup_;

@@ -8,7 +8,8 @@ namespace {
 
 class OwnTaskWatch final : public Watch {
 public:
-    OwnTaskWatch(Engine& engine, SlotSetup setup) : slot_(engine.AddSlot(std::move(setup), true)) {
+    OwnTaskWatch(const std::shared_ptr<Engine>& engine, SlotSetup setup, Thresholds own)
+        : engine_(engine), slot_(engine->AddSlot(std::move(setup), own, true)) {
         AttachToThisThread(slot_);
     }
     ~OwnTaskWatch() override {
@@ -16,18 +17,26 @@ public:
         DetachFromThisThread(*slot_);
     }
 
+    void SetThresholds(Thresholds thresholds) override {
+        if (const std::shared_ptr<Engine> engine = engine_.lock()) {
+            engine->SetThresholdsOf(slot_, thresholds);
+        }
+    }
+
 private:
+    const std::weak_ptr<Engine> engine_;
     const std::shared_ptr<TaskSlot> slot_;
 };
 
 }  // namespace
 
-std::unique_ptr<Watch> WatchOwnTasks(Engine& engine, std::string_view name, Thresholds thresholds) {
-    const Limits limits = engine.LimitsFor(thresholds);
+std::unique_ptr<Watch> WatchOwnTasks(const std::shared_ptr<Engine>& engine, std::string_view name,
+                                     Thresholds thresholds) {
+    engine->Check(thresholds);
     if (ThisThreadIsWatched()) {
         throw std::logic_error("stackprinter: this thread is watched already");
     }
-    return std::make_unique<OwnTaskWatch>(engine, SlotSetup{.name = String(name), .limits = limits});
+    return std::make_unique<OwnTaskWatch>(engine, SlotSetup{.name = String(name)}, thresholds);
 }
 
 }  // namespace stackprinter::detail

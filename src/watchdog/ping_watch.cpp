@@ -14,8 +14,12 @@ constexpr Nanos kStopCheckPeriod = std::chrono::seconds(1);
 
 class Pinger : public std::enable_shared_from_this<Pinger> {
 public:
-    Pinger(std::shared_ptr<Engine> engine, SlotSetup setup, PostCallback post, Nanos period)
-        : engine_(std::move(engine)), setup_(std::move(setup)), post_(std::move(post)), period_(period) {}
+    Pinger(std::shared_ptr<Engine> engine, SlotSetup setup, Thresholds own, PostCallback post, Nanos period)
+        : engine_(std::move(engine)),
+          setup_(std::move(setup)),
+          post_(std::move(post)),
+          period_(period),
+          own_(own) {}
 
     void Run() {
         const auto answered = [&] { return !outstanding_; };
@@ -31,6 +35,13 @@ public:
     void SetResting(bool resting) {
         resting_ = resting;
         bell_.Ring();
+    }
+
+    void SetThresholds(Thresholds own) {
+        engine_->Check(own);
+        const std::lock_guard lock(mutex_);
+        own_ = own;
+        engine_->SetThresholdsOf(slot_, own);
     }
 
     void Stop() {
@@ -68,10 +79,8 @@ private:
         return !ended();
     }
 
-    // An executor may well be slow to start, so its first answer is no jank.
     SlotSetup AnonymousSetup() const {
         SlotSetup setup = setup_;
-        setup.limits.jank = setup.limits.hang;
         setup.note =
             "The executor had not answered before, so its thread is not known. It may be among the others.";
         return setup;
@@ -84,7 +93,7 @@ private:
             const std::lock_guard lock(mutex_);
             outstanding_ = true;
             if (slot_ == nullptr && !stopped_) {
-                slot_ = engine_->AddAnonymousSlot(AnonymousSetup());
+                slot_ = engine_->AddAnonymousSlot(AnonymousSetup(), own_);
             }
             token_ = slot_ != nullptr ? slot_->Begin("ping") : 0;
         }
@@ -108,7 +117,7 @@ private:
         }
         try {
             if (slot_ == nullptr && answered && !stopped_) {
-                slot_ = engine_->AddSlot(setup_, false);
+                slot_ = engine_->AddSlot(setup_, own_, false);
             }
         } catch (const std::exception&) {
             // The executor must not see our failure. The next answer tries again.
@@ -123,6 +132,7 @@ private:
     const Nanos period_;
     const uint32_t generation_ = ForkGeneration();
     std::mutex mutex_;  ///< Makes our thread and the executor's one writer of the slot.
+    Thresholds own_;
     std::shared_ptr<TaskSlot> slot_;
     uint64_t token_ = 0;
     std::atomic<bool> outstanding_{false};
@@ -142,6 +152,8 @@ public:
         pinger_->Stop();
         thread_.Join(MonotonicNow() + kShutdownWait);
     }
+
+    void SetThresholds(Thresholds thresholds) override { pinger_->SetThresholds(thresholds); }
 
 private:
     void Start() override {
@@ -167,7 +179,8 @@ private:
 std::unique_ptr<Watch> WatchByPing(const std::shared_ptr<Engine>& engine, std::string_view name,
                                    PostCallback post, std::chrono::microseconds period,
                                    Thresholds thresholds) {
-    SlotSetup setup{.name = String(name), .limits = engine->LimitsFor(thresholds), .pinged = true};
+    engine->Check(thresholds);
+    SlotSetup setup{.name = String(name), .pinged = true};
     ValidateInterval(period, "period");
     if (!post) {
         throw std::invalid_argument("stackprinter: post must be a function");
@@ -175,7 +188,7 @@ std::unique_ptr<Watch> WatchByPing(const std::shared_ptr<Engine>& engine, std::s
     setup.note = Format("This stall is timed from a ping, and may have begun up to {} ms earlier.",
                         std::chrono::ceil<std::chrono::milliseconds>(period).count());
     return std::make_unique<PingWatch>(
-        engine, std::make_shared<Pinger>(engine, std::move(setup), std::move(post), period));
+        engine, std::make_shared<Pinger>(engine, std::move(setup), thresholds, std::move(post), period));
 }
 
 }  // namespace stackprinter::detail

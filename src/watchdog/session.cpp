@@ -8,6 +8,7 @@
 #include "recording/jit_names.h"
 #include "sampler/live_process.h"
 #include "sampler/signal_setup.h"
+#include "tasks/thresholds.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -36,7 +37,7 @@ struct Session::Shared {
     std::atomic<bool> orphaned{false};
     ReportBuilder builder;
     std::atomic<Nanos> start{};
-    Vector<StretchEnd> ends;  ///< Written before the label is cleared.
+    Vector<TurnEnd> ends;  ///< Written before the label is cleared.
     std::shared_ptr<const ReportData> report;
 };
 

@@ -11,10 +11,14 @@ namespace stackprinter::detail {
 class Watch {
 public:
     virtual ~Watch() = default;
+
+    /// See ThreadWatch.
+    virtual void SetThresholds(Thresholds thresholds) = 0;
 };
 
 /// See Watchdog::WatchThisThread.
-std::unique_ptr<Watch> WatchOwnTasks(Engine& engine, std::string_view name, Thresholds thresholds);
+std::unique_ptr<Watch> WatchOwnTasks(const std::shared_ptr<Engine>& engine, std::string_view name,
+                                     Thresholds thresholds);
 
 using PostCallback = std::function<void(std::function<void()>)>;
 

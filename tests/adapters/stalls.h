@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <functional>
+#include <sstream>
 #include <vector>
 
 #include "support/catch.h"
@@ -45,3 +46,40 @@ inline std::vector<std::string> SlowTasks(const std::vector<stackprinter::Report
 }
 
 using Names = std::vector<std::string>;
+
+/// Under the threshold, but two in a row are over it.
+[[gnu::noinline]] inline void BriefCallback() {
+    usleep(kThresholdMs * 1000 * 3 / 5);
+    asm volatile("");
+}
+
+/// The second is over its own threshold, and the first only over the thread's.
+inline void LoadLevel() {
+    const stackprinter::Task task("load level", {std::chrono::seconds(20), std::chrono::seconds(30)});
+    SlowCallback();
+}
+inline void DrawFrame() {
+    const stackprinter::Task task("frame", {std::chrono::milliseconds(16)});
+    usleep(30'000);
+}
+
+inline Names TaskNames(const std::vector<stackprinter::Report>& reports) {
+    Names names;
+    for (const stackprinter::Report& report : reports) {
+        names.push_back(report.TaskName());
+    }
+    return names;
+}
+
+/// Checks that there is one report, of four BriefCallbacks.
+inline void CheckOneFreeze(const std::vector<stackprinter::Report>& reports) {
+    REQUIRE(reports.size() == 1);
+    CHECK(reports[0].Duration().count() / 1000 >= kThresholdMs * 2);
+    CHECK_THAT(reports[0].ToJson(), Has("BriefCallback"));
+}
+
+inline std::string Text(const stackprinter::Report& report) {
+    std::ostringstream text;
+    text << report;
+    return text.str();
+}

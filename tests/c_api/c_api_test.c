@@ -142,11 +142,73 @@ static void TestBlob(const stackprinter_report* report) {
     stackprinter_free(blob);
 }
 
+static void NeverAnswer(stackprinter_ping* ping, void* held) {
+    __atomic_store_n((stackprinter_ping**)held, ping, __ATOMIC_SEQ_CST);
+}
+
+static uint64_t Stat(const stackprinter_watchdog* watchdog, int stat) {
+    uint64_t value = 0;
+    SUCCEEDS(stackprinter_watchdog_stat(watchdog, stat, &value));
+    return value;
+}
+
+__attribute__((noinline)) static void PostInC(stackprinter_origin* origin) {
+    stackprinter_origin_here(origin);
+    Nap(1);
+}
+
+static void TestLoopControl(void) {
+    stackprinter_options* options = NULL;
+    stackprinter_watchdog* watchdog = NULL;
+    stackprinter_watch* watch = NULL;
+    stackprinter_watch* pinged = NULL;
+    stackprinter_ping* held = NULL;
+    stackprinter_origin origin;
+    char* text = NULL;
+    SUCCEEDS(stackprinter_options_create(&options));
+    SUCCEEDS(stackprinter_options_set_callback(options, Keep, &reportCount));
+    SUCCEEDS(stackprinter_watchdog_create(options, &watchdog));
+    stackprinter_options_destroy(options);
+
+    FAILS(stackprinter_watchdog_resume(watchdog), STATE, "not suspended");
+    SUCCEEDS(stackprinter_watchdog_suspend(watchdog));
+    SUCCEEDS(stackprinter_watchdog_resume(watchdog));
+    FAILS(stackprinter_watchdog_set_thresholds(watchdog, 5000, 4000), ARGUMENT, "above");
+    SUCCEEDS(stackprinter_watchdog_set_thresholds(watchdog, 10000, 50000));
+    FAILS(stackprinter_watch_by_ping(watchdog, "jobs", NULL, NULL, 1000, 0, 0, &pinged), ARGUMENT,
+          "post is NULL");
+    SUCCEEDS(stackprinter_watch_by_ping(watchdog, "jobs", NeverAnswer, &held, 1000, 0, 0, &pinged));
+    while (Stat(watchdog, STACKPRINTER_STAT_HANGS) == 0) {
+        Nap(5);
+    }
+    stackprinter_watch_destroy(pinged);
+    stackprinter_ping_answer(held);
+
+    SUCCEEDS(stackprinter_watch_this_thread(watchdog, "main", 0, 0, &watch));
+    SUCCEEDS(stackprinter_watch_set_thresholds(watch, 100000, 60000000));
+    PostInC(&origin);
+    stackprinter_looked_at_input();
+    for (int index = 0; index < 10; ++index) {
+        const stackprinter_token dispatch = stackprinter_dispatch_begin("event");
+        const stackprinter_token task = stackprinter_task_begin_from("job", &origin, 0, 0);
+        Nap(40);
+        stackprinter_task_end(task);
+        stackprinter_task_end(dispatch);
+    }
+    stackprinter_looked_at_input();
+    stackprinter_watch_destroy(watch);
+    stackprinter_watchdog_destroy(watchdog);
+    SUCCEEDS(stackprinter_report_write(kept, STACKPRINTER_FORMAT_TEXT, &text, NULL));
+    CHECK(strstr(text, "backlog") && strstr(text, "\"job\"") && strstr(text, "PostInC"));
+    stackprinter_free(text);
+}
+
 int main(void) {
     TestBadArguments();
     TestWatching();
     TestReport(kept);
     TestBlob(kept);
+    TestLoopControl();
     stackprinter_report_destroy(kept);
     return 0;
 }

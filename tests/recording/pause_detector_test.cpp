@@ -18,6 +18,15 @@ PauseDetector AfterSleep(OwnClocks after) {
 
 }  // namespace
 
+TEST_CASE("a wait for a page from a slow disk is no pause") {
+    const auto paused = [](uint64_t faults) {
+        return AfterSleep({.time = 20s, .runQueueWait = 0ms, .voluntarySwitches = 2, .majorFaults = faults})
+            .PausedBetween(0s, 20s);
+    };
+    CHECK(paused(0) == 20s);
+    CHECK(paused(1) == 0s);
+}
+
 TEST_CASE("lateness is a pause only if nothing else explains it") {
     const auto paused = [](OwnClocks after) { return AfterSleep(after).PausedBetween(0ms, 1h); };
     CHECK(paused({.time = 11ms, .runQueueWait = 0ms, .voluntarySwitches = 1}) == 0ms);

@@ -21,13 +21,13 @@ std::unique_ptr<TaskSlot> NewSlot(Nanos jank = 1h) {
 
 // "outermost/innermost", or empty when idle.
 std::string OpenNames(const TaskSlot& slot) {
-    const std::optional<Stretch> open = slot.ReadOpen();
+    const std::optional<Turn> open = slot.ReadTurn();
     if (!open) {
         return "";
     }
     NameCopy inner;
     slot.innermost.load()->Load(inner);
-    return std::string(open->name.View()).append("/").append(inner.View());
+    return std::string(open->leader.name.View()).append("/").append(inner.View());
 }
 
 }  // namespace
@@ -39,7 +39,7 @@ TEST_CASE("a task's name of any length is copied exactly, or cut with dots") {
         std::iota(name.begin(), name.end(), '0');
         const std::string text(name.begin(), name.end());
         const uint64_t token = slot->Begin({name.data(), size});
-        CHECK(slot->ReadOpen()->name.View() ==
+        CHECK(slot->ReadTurn()->leader.name.View() ==
               (size <= kMaxTaskName ? text : text.substr(0, kMaxTaskName - 3) + "..."));
         slot->End(token);
     }
@@ -91,12 +91,12 @@ TEST_CASE("scopes that end out of order, twice or on another slot leave it usabl
 
 TEST_CASE("a task keeps its own thresholds across an idle") {
     const auto slot = NewSlot();
-    const uint64_t task = slot->BeginWithin("own", {.jank = 7s});
+    const uint64_t task = slot->BeginWithin("own", {{.jank = 7s}});
     const uint64_t idle = slot->BeginIdle();
     slot->Begin("plain");
-    CHECK(slot->ReadOpen()->limits.jank == 1h);
+    CHECK(slot->ReadTurn()->leader.limits.jank == 1h);
     slot->End(idle);
-    CHECK(slot->ReadOpen()->limits.jank == 7s);
+    CHECK(slot->ReadTurn()->leader.limits.jank == 7s);
     slot->End(task);
     CHECK(slot->ShortestThreshold() == 7s);
 }
@@ -114,10 +114,12 @@ TEST_CASE("a reader never sees a name torn between two tasks") {
         torn += name != std::string(100 + name[0] - 'a', name[0]) ? 1 : 0;
     };
     for (int seen = 0; seen < 1000;) {
-        if (const std::optional<Stretch> open = slot->ReadOpen()) {
+        if (const std::optional<Turn> open = slot->ReadTurn()) {
             ++seen;
-            check(open->name.View());
-            for (const RecentTask& task : slot->TasksBefore(*open)) {
+            check(open->leader.name.View());
+            Vector<PastTask> past;
+            slot->AppendPast(past);
+            for (const PastTask& task : past) {
                 check(task.name);
             }
         }
@@ -137,5 +139,5 @@ TEST_CASE("stalls that overflow a slot's queue are counted") {
     slot->AddTo(stats);
     CHECK(stats.failedReports == 2);
     CHECK(stats.taskDurations[0] == 0);
-    CHECK(slot->TakeEnded()->stretch.name.View() == "0");
+    CHECK(slot->TakeEnded()->turn.leader.name.View() == "0");
 }

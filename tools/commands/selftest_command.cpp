@@ -1,7 +1,9 @@
 // Tries on this kernel what the library promises, by watching this very process.
 #include <fmt/format.h>
+#include <linux/io_uring.h>
 #include <poll.h>
 #include <stackprinter/stackprinter.h>
+#include <sys/syscall.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -13,6 +15,7 @@
 #include "api/report_access.h"
 #include "commands/commands.h"
 #include "os/clock.h"
+#include "os/file.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -22,6 +25,7 @@ using namespace std::chrono_literals;
 // Where the kernel raises the signal inside system calls, most of this many would break one.
 constexpr uint64_t kConvincingSignals = 50;
 constexpr Nanos kCpuTimeForSignals = 600ms;
+constexpr int kTasksForOneWait = 15;
 constexpr Nanos kLongestTrial = 20s;
 
 struct Finding {
@@ -99,6 +103,47 @@ Finding JudgeInterruptions() {
     return {interrupted == 0 && signals >= kConvincingSignals, detail};
 }
 
+// For a wait that no signal may be sent near. `disturbed` makes one, and says whether a signal reached it.
+Finding JudgeWait(const std::function<bool()>& disturbed) {
+    uint64_t calls = 0;
+    uint64_t broken = 0;
+    for (int task = 0; task < kTasksForOneWait; ++task) {
+        WatchTask([&] {
+            for (const Nanos end = MonotonicNow() + 30ms; MonotonicNow() < end; ++calls) {
+                Burn(20us);
+                broken += disturbed() ? 1U : 0U;
+            }
+        });
+    }
+    return {broken == 0, fmt::format("{} of {} waits were disturbed", broken, calls)};
+}
+
+Finding JudgeSigtimedwait() {
+    sigset_t awaited;
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGURG);
+    return JudgeWait([&] {
+        pthread_sigmask(SIG_BLOCK, &awaited, nullptr);  // Watching a thread unblocks it.
+        const timespec brief{0, 1'000'000};
+        return sigtimedwait(&awaited, nullptr, &brief) == SIGURG;
+    });
+}
+
+Finding JudgeRing() {
+    io_uring_params parameters{};
+    const File ring(syscall(SYS_io_uring_setup, 8, &parameters));
+    if (!ring || (parameters.features & IORING_FEAT_EXT_ARG) == 0) {
+        return {true, "not tried: this process cannot use it"};
+    }
+    return JudgeWait([&] {
+        const timespec brief{0, 20'000};
+        io_uring_getevents_arg argument{.ts = reinterpret_cast<uint64_t>(&brief)};
+        return syscall(SYS_io_uring_enter, ring.Descriptor(), 0, 1,
+                       IORING_ENTER_GETEVENTS | IORING_ENTER_EXT_ARG, &argument, sizeof argument) < 0 &&
+               errno == EINTR;
+    });
+}
+
 Finding JudgeLockOwner() {
     std::mutex mutex;
     std::promise<pid_t> holding;
@@ -134,6 +179,8 @@ int RunSelfTest() {
     bool holds = Say("running threads", JudgeStacks(running, StallCause::kRunning));
     holds = Say("blocked threads", JudgeStacks(blocked, StallCause::kSleep)) && holds;
     holds = Say("no EINTR", JudgeInterruptions()) && holds;
+    holds = Say("sigtimedwait", JudgeSigtimedwait()) && holds;
+    holds = Say("io_uring", JudgeRing()) && holds;
 
     std::cout << "\nDetail in reports\n";
     Say("lock owners", JudgeLockOwner());

@@ -1,7 +1,10 @@
 #include <stackprinter/asio.h>
 
+#include <boost/asio/local/connect_pair.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
+#include <deque>
 #include <thread>
 
 #include "adapters/stalls.h"
@@ -63,4 +66,54 @@ TEST_CASE("a handler that throws ends its task") {
         CHECK(watchdog.GetStats().tasks == 2);
     });
     CHECK(reports.empty());
+}
+
+TEST_CASE("handlers that were posted together are one backlog, which says where from") {
+    TimerContext main(0, [&main] {
+        for (int call = 0; call < 4; ++call) {
+            post(main.context, BriefCallback);
+        }
+    });
+    const auto reports =
+        StallsOf([&](stackprinter::Watchdog& watchdog) { RunWatched(watchdog, main.context); });
+    CheckOneFreeze(reports);
+    CHECK_THAT(Text(reports[0]), Has("backlog") && Has("posted"));
+}
+
+TEST_CASE("handlers of sockets that were ready together are one backlog") {
+    using Socket = boost::asio::local::stream_protocol::socket;
+    std::deque<Socket> sockets;
+    TimerContext main(0, [&] {
+        for (size_t index = 1; index < sockets.size(); index += 2) {
+            sockets[index].send(boost::asio::buffer("x", 1));
+        }
+    });
+    std::array<char, 1> byte{};
+    for (int pair = 0; pair < 4; ++pair) {
+        Socket& reader = sockets.emplace_back(main.context);
+        connect_pair(reader, sockets.emplace_back(main.context));
+        reader.async_receive(boost::asio::buffer(byte), [](auto, auto) { BriefCallback(); });
+    }
+    CheckOneFreeze(StallsOf([&](stackprinter::Watchdog& watchdog) { RunWatched(watchdog, main.context); }));
+    sockets.clear();
+}
+
+TEST_CASE("a handler that posts itself again lets the loop look at input") {
+    boost::asio::io_context context;
+    int left = 4;
+    const std::function<void()> step = [&] {
+        if (--left > 0) {
+            post(context, step);
+        }
+        BriefCallback();
+    };
+    post(context, step);
+    CHECK(StallsOf([&](stackprinter::Watchdog& watchdog) { RunWatched(watchdog, context); }).empty());
+}
+
+TEST_CASE("tasks in a handler have their own thresholds") {
+    TimerContext main(0, [] { LoadLevel(), DrawFrame(); });
+    CHECK(TaskNames(StallsOf([&](stackprinter::Watchdog& watchdog) {
+              RunWatched(watchdog, main.context);
+          })) == Names{"frame"});
 }

@@ -83,3 +83,26 @@ TEST_CASE("the program's own poll function is used, and put back") {
     CHECK(ownPolls > 0);
     CHECK(g_main_context_get_poll_func(nullptr) == CountingPoll);
 }
+
+TEST_CASE("callbacks of one dispatch are one freeze") {
+    CheckOneFreeze(StallsOf([](stackprinter::Watchdog& watchdog) {
+        const stackprinter::GlibWatch watch(watchdog);
+        for (int call = 0; call < 4; ++call) {
+            g_idle_add([](gpointer) { return BriefCallback(), gboolean{G_SOURCE_REMOVE}; }, nullptr);
+        }
+        RunLoopUntil(5 * kThresholdMs, [] {});
+    }));
+}
+
+TEST_CASE("tasks in a callback have their own thresholds, and start-up has its own") {
+    const auto reports = StallsOf([](stackprinter::Watchdog& watchdog) {
+        const stackprinter::GlibWatch watch(watchdog);
+        stackprinter::WatchStartup(std::chrono::milliseconds(kThresholdMs));
+        SlowCallback();
+        RunLoopUntil(0, LoadLevel);
+        RunLoopUntil(0, DrawFrame);
+    });
+    REQUIRE(reports.size() >= 2);
+    CHECK(reports[0].Kind() == stackprinter::StallKind::kHang);
+    CHECK(TaskNames({reports.end() - 2, reports.end()}) == Names{"start-up", "frame"});
+}

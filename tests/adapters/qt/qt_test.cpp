@@ -96,3 +96,46 @@ TEST_CASE("a worker thread can be watched") {
     });
     CHECK(SlowTasks(reports) == Names{"QTimer 'nested'"});
 }
+
+TEST_CASE("queued calls that keep the loop from its input are one backlog, in a dialog too") {
+    const bool nested = GENERATE(false, true);
+    const auto flood = [] {
+        QTimer::singleShot(0, [] {
+            for (int call = 0; call < 4; ++call) {
+                QMetaObject::invokeMethod(qApp, BriefCallback, Qt::QueuedConnection);
+            }
+        });
+        ExecUntil("end", 5 * kThresholdMs, [] {});
+    };
+    const auto reports = StallsInApplication(
+        [&](stackprinter::Watchdog&) { nested ? ExecUntil("outer", 0, flood) : flood(); });
+    CheckOneFreeze(reports);
+    CHECK(reports[0].TaskName() == "QGuiApplication: MetaCall");
+    CHECK_THAT(Text(reports[0]), Has("backlog"));
+}
+
+TEST_CASE("a loop that is always busy but keeps looking at input is silent") {
+    CHECK(StallsInApplication([](stackprinter::Watchdog&) {
+              QEventLoop loop;
+              int left = 4;
+              const std::function<void()> step = [&] {
+                  BriefCallback();
+                  if (--left == 0) {
+                      return loop.quit();
+                  }
+                  QMetaObject::invokeMethod(&loop, step, Qt::QueuedConnection);
+              };
+              QMetaObject::invokeMethod(&loop, step, Qt::QueuedConnection);
+              loop.exec();
+          }).empty());
+}
+
+TEST_CASE("tasks in a slot have their own thresholds, and start-up has its own") {
+    const auto reports = StallsInApplication([](stackprinter::Watchdog&) {
+        stackprinter::WatchStartup(std::chrono::seconds(30));
+        SlowCallback();
+        ExecUntil("first", 0, LoadLevel);
+        ExecUntil("second", 0, DrawFrame);
+    });
+    CHECK(TaskNames(reports) == Names{"frame"});
+}

@@ -8,6 +8,7 @@
 #include <sstream>
 
 #include "support/hostile.h"
+#include "support/unsafe_waits.h"
 
 using namespace testing;
 
@@ -17,6 +18,7 @@ constexpr uint64_t kMemorySlackKiB = 4096;
 constexpr Nanos kShortestJudgedRun = 2min;  // Caches and free lists take about a minute to fill.
 
 std::atomic<bool> stopping{false};
+std::atomic<bool> ringAllowed{false};
 std::atomic<uint64_t> waits{0};
 std::atomic<uint64_t> churned{0};
 
@@ -47,6 +49,35 @@ void ForkAndReap() {
 
 void UseFiber() {
     RunOnFiber(64 << 10, [] { Spin(1ms); });
+}
+
+// Each of these three has a thread to itself.
+void AwaitSignals() {
+    ++waits;
+    MUST(AwaitsSignalsInFull(100us, 3ms));
+}
+
+void PollUnmasked() {
+    ++waits;
+    MUST(ComputesThenPollsUnmasked(5ms));
+}
+
+// While a ring exists, most threads get no signal. So it comes only in the last tenth of the run.
+void WaitInRing() {
+    if (!ringAllowed) {
+        return Sleep(10ms);
+    }
+    static const Ring ring;
+    ++waits;
+    Spin(20us);
+    MUST(!ring || ring.WaitsInFull(20us));
+}
+
+void MoveTask() {
+    const sp::Idle idle;
+    auto task = std::make_unique<sp::Task>("moved");
+    Thread([&] { task.reset(); }).Join();
+    Sleep(10ms);
 }
 
 // Tasks of 30 ms, and now and then one that is a hang.
@@ -120,14 +151,18 @@ int main(int argc, char** argv) {
     sp::Stats stats;
     {
         sp::Watchdog watchdog(options);
-        const std::array steps{WaitAndWork, WaitAndWork, ChurnMalloc, ThrowAndCatch, SwapPlugins,
-                               Contend,     Contend,     ForkAndReap, UseFiber};
+        const std::array steps{WaitAndWork,  WaitAndWork, ChurnMalloc, ThrowAndCatch, SwapPlugins,
+                               Contend,      Contend,     ForkAndReap, UseFiber,      AwaitSignals,
+                               PollUnmasked, WaitInRing,  MoveTask};
         std::array<std::atomic<uint64_t>, steps.size()> progress{};
         std::deque<Thread> threads;
         for (size_t index = 0; index < steps.size(); ++index) {
             threads.emplace_back([&, index] { Work(watchdog, steps[index], progress[index]); });
         }
         for (Footprint& tenth : tenths) {
+            ringAllowed = &tenth == &tenths.back();
+            watchdog.Suspend();
+            watchdog.Resume();
             for (const Nanos end = spd::MonotonicNow() + Nanos(duration) / 10; spd::MonotonicNow() < end;) {
                 Churn(watchdog);
                 tenth.Measure();
@@ -149,6 +184,7 @@ int main(int argc, char** argv) {
         const Footprint& early = tenths[2];
         const Footprint& late = tenths.back();
         MUST(late.residentKiB <= early.residentKiB + kMemorySlackKiB);
-        MUST(late.descriptors <= early.descriptors + 2 && late.timers <= early.timers + 2);
+        MUST(late.descriptors <= early.descriptors + 3 /* with the ring */ &&
+             late.timers <= early.timers + 2);
     }
 }

@@ -1,0 +1,71 @@
+#include <stackprinter/watchdog.h>
+
+#include "tasks/task_slot.h"
+
+namespace stackprinter {
+
+using detail::CallerFrame;
+using detail::TaskSlot;
+
+Task::Task(std::string_view name) noexcept {
+    if (TaskSlot* slot = TaskSlot::Current()) {
+        slot->BeginInto(token_, name, CallerFrame());
+    } else {
+        token_ = 0;
+    }
+}
+
+Task::Task(std::string_view name, Thresholds thresholds) noexcept
+    : token_(TaskSlot::BeginHere(name, {.thresholds = thresholds, .frame = CallerFrame()})) {}
+
+Task::Task(std::string_view name, Thresholds thresholds, const Origin& origin) noexcept
+    : token_(TaskSlot::BeginHere(
+          name, {.thresholds = thresholds, .origin = &origin.Value(), .frame = CallerFrame()})) {}
+
+Task::~Task() {
+    TaskSlot::EndAnywhere(token_);
+}
+
+Dispatch::Dispatch(std::string_view name) noexcept : token_(TaskSlot::BeginHere(name, {.dispatch = true})) {}
+
+Dispatch::Dispatch(std::string_view name, const Origin& origin) noexcept
+    : token_(TaskSlot::BeginHere(name, {.origin = &origin.Value(), .dispatch = true})) {}
+
+Dispatch::~Dispatch() {
+    TaskSlot::EndAnywhere(token_);
+}
+
+Idle::Idle() noexcept {
+    TaskSlot* slot = TaskSlot::Current();
+    token_ = slot != nullptr ? slot->BeginIdle() : 0;
+}
+
+Idle::~Idle() {
+    TaskSlot::EndAnywhere(token_);
+}
+
+void LookedAtInput() noexcept {
+    if (TaskSlot* slot = TaskSlot::Current()) {
+        slot->LookedAtInput();
+    }
+}
+
+void WatchStartup(std::chrono::microseconds threshold) noexcept {
+    if (TaskSlot* slot = TaskSlot::Current()) {
+        slot->BeginStartup(threshold);
+    }
+}
+
+void detail::EndStartup() noexcept {
+    if (TaskSlot* slot = TaskSlot::Current()) {
+        slot->EndStartup();
+    }
+}
+
+void detail::LookedAtInputUnlessQueued(const Origin& next) noexcept {
+    if (TaskSlot* slot = TaskSlot::Current()) {
+        slot->LookedAtInputUnlessQueued(next.Value().time);
+    }
+}
+
+}  // namespace stackprinter

@@ -1,0 +1,82 @@
+#include "monitor/thread_past.h"
+
+#include <algorithm>
+
+namespace stackprinter::detail {
+namespace {
+
+constexpr size_t kRecentTasks = HeavyTasks::kPerPeriod;
+constexpr size_t kKeptPlaces = 2 * kRecentTasks;
+
+}  // namespace
+
+void ThreadPast::AddCheckpoint(Nanos now) {
+    const uint64_t ended = log_.BusyTicks();
+    const uint64_t open = log_.stretch.load(std::memory_order_acquire);
+    const uint64_t time = log_.Ticks().Now();
+    // A stall must not push out what came before it.
+    if (const uint64_t turn = log_.OpenTurn();
+        turn != 0 && log_.Ticks().Between(turn, time) > kLongestGapInTurn) {
+        return;
+    }
+    nextCheckpoint_ = now + std::chrono::seconds(1);
+    if (checkpoints_.size() == checkpoints_.capacity()) {
+        checkpoints_.erase(checkpoints_.begin());
+    }
+    checkpoints_.push_back({time, ended + (open != 0 && open < time ? time - open : 0)});
+}
+
+Busyness ThreadPast::BusynessBefore(const Turn& turn) const {
+    const TickClock& clock = log_.Ticks();
+    Busyness busyness;
+    for (const Checkpoint& checkpoint : checkpoints_) {
+        const Nanos span = clock.Between(checkpoint.time, turn.began);
+        if (span > Nanos(0) && (busyness.span == Nanos(0) || span >= kReach)) {
+            busyness = {span, std::min(clock.Between(checkpoint.busy, turn.busyBefore), span)};
+        }
+    }
+    return busyness;
+}
+
+uint64_t ThreadPast::WeightAt(const Place& place, uint64_t now) const {
+    return log_.Ticks().Between(place.ended, now) > kReach ? 0 : place.ended - place.began;
+}
+
+bool ThreadPast::WouldKeep(const Stretch& task) const {
+    const auto lighter = [&](const Place& place) {
+        return WeightAt(place, task.ended) < task.ended - task.began;
+    };
+    return places_.size() < kKeptPlaces || std::ranges::any_of(places_, lighter);
+}
+
+void ThreadPast::Remember(const Stretch& task, SavedStack place) {
+    if (places_.size() == kKeptPlaces) {
+        places_.erase(std::ranges::min_element(
+            places_, {}, [&](const Place& each) { return WeightAt(each, task.ended); }));
+    }
+    places_.push_back({task.began, task.ended, std::move(place)});
+}
+
+Vector<RecentTask> ThreadPast::Heaviest(std::span<const PastTask> tasks, uint64_t start,
+                                        ReportBuilder& builder) const {
+    const TickClock& clock = log_.Ticks();
+    Map<std::pair<uint64_t, uint64_t>, const PastTask*> byLength;
+    for (const PastTask& task : tasks) {
+        if (task.began < start && task.ended <= start && clock.Between(task.ended, start) <= kReach) {
+            byLength[{task.ended - task.began, task.began}] = &task;
+        }
+    }
+    Map<uint64_t, const PastTask*> byStart;
+    for (auto at = byLength.rbegin(); at != byLength.rend() && byStart.size() < kRecentTasks; ++at) {
+        byStart[at->second->began] = at->second;
+    }
+    Vector<RecentTask> recent;
+    for (const auto& [began, task] : byStart) {
+        const auto place = std::ranges::find(places_, began, &Place::began);
+        recent.push_back({task->name, clock.Between(began, start), clock.Between(began, task->ended),
+                          place != places_.end() ? builder.AddStack(place->stack) : kNoStack});
+    }
+    return recent;
+}
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <boost/container/static_vector.hpp>
+
+#include "recording/report_builder.h"
+#include "tasks/stretch_log.h"
+
+namespace stackprinter::detail {
+
+/// What the monitor remembers of one watched thread, to show what led up to a stall. Times are ticks.
+class ThreadPast {
+public:
+    /// How far back a report looks.
+    static constexpr Nanos kReach = HeavyTasks::kPeriod;
+
+    explicit ThreadPast(const StretchLog& log) : log_(log) {}
+
+    /// Call it at each pass. Once a second it notes how busy the thread has been.
+    void Tick(Nanos now) {
+        if (now >= nextCheckpoint_) {
+            AddCheckpoint(now);
+        }
+    }
+    /// Whether Remember would keep a task of this length.
+    bool WouldKeep(const Stretch& task) const;
+    /// Keeps the place that a task was sampled in.
+    void Remember(const Stretch& task, SavedStack place);
+
+    Busyness BusynessBefore(const Turn& turn) const;
+    /// The heaviest of `tasks` that ended within reach before `start`, with their stacks added to `builder`.
+    Vector<RecentTask> Heaviest(std::span<const PastTask> tasks, uint64_t start,
+                                ReportBuilder& builder) const;
+
+private:
+    struct Checkpoint {
+        uint64_t time = 0;
+        uint64_t busy = 0;
+    };
+    struct Place {
+        uint64_t began = 0;
+        uint64_t ended = 0;
+        SavedStack stack;
+    };
+
+    void AddCheckpoint(Nanos now);
+    uint64_t WeightAt(const Place& place, uint64_t now) const;
+
+    const StretchLog& log_;
+    Nanos nextCheckpoint_{};
+    boost::container::static_vector<Checkpoint, 8> checkpoints_;  ///< Oldest first.
+    Vector<Place> places_;
+};
+
+}  // namespace stackprinter::detail

@@ -1,0 +1,74 @@
+#include "sampler/thread_probe.h"
+
+#include "support/catch.h"
+#include "support/scripted.h"
+
+namespace scripted {
+namespace {
+
+struct Probed {
+    /// Whether a request went out.
+    bool Look() {
+        world.Advance(10ms);
+        return probe.Observe() && (probe.Request().Poll(), probe.RequestIfSafe());
+    }
+
+    Signalling signalling = Signalling::kRunningOnly;
+    World world;
+    Thread& thread = world[World::kMain];
+    ThreadProbe probe{{world.View(World::kMain)}, world, {.signalling = signalling}};
+};
+
+}  // namespace
+
+TEST_CASE("a probe asks a running thread from its second look on, and a blocked one never") {
+    Probed running;
+    CHECK_FALSE(running.Look());
+    CHECK(running.Look());
+
+    Probed blocked;
+    blocked.thread.Block(0x2000);
+    blocked.Look();
+    blocked.Look();
+    CHECK(blocked.probe.Unmoved());
+    CHECK(blocked.thread.requests == 0);
+    CHECK(blocked.probe.CopyBlockedStack(nullptr)->registers.values[arch::kPc] == 0x2000);
+    blocked.thread.Block(0x2000);
+    CHECK_FALSE(blocked.probe.CopyBlockedStack(nullptr));  // It has run since the look.
+}
+
+TEST_CASE("a probe takes its request back as soon as a signal is unsafe, and says why") {
+    Probed probed;
+    probed.Look();
+    REQUIRE(probed.Look());
+    probed.thread.mask = MaskReading::kBlocked;
+    CHECK_FALSE(probed.Look());
+    CHECK_FALSE(probed.probe.Request().Pending());
+    CHECK_THAT(probed.probe.RunningProblem().c_str(), Has("blocks signal"));
+}
+
+TEST_CASE("a probe sends nothing where the options, the handler, a ring or /proc forbid it") {
+    const int obstacle = GENERATE(0, 1, 2, 3);
+    Probed probed{obstacle == 0 ? Signalling::kNever : Signalling::kRunningOnly};
+    probed.thread.handlerReplaced = obstacle == 1;
+    probed.thread.hasRing = obstacle == 2;
+    probed.thread.mask = obstacle == 3 ? MaskReading::kUnknown : MaskReading::kUnblocked;
+    for (int look = 0; look < 10; ++look) {
+        probed.Look();
+    }
+    CHECK(probed.thread.requests == 0);
+    CHECK_THAT(probed.probe.RunningProblem().c_str(),
+               Has(std::array{"options", "replaced", "io_uring", "/proc"}[obstacle]));
+}
+
+TEST_CASE("a probe interrupts a hidden wait only if the options allow, and knows when its thread is gone") {
+    const Signalling signalling = GENERATE(Signalling::kRunningOnly, Signalling::kInterruptIfNeeded);
+    Probed probed{signalling};
+    probed.thread.callHidden = true;
+    probed.thread.Block(0x2000);
+    CHECK(probed.Look() == (signalling == Signalling::kInterruptIfNeeded));
+    probed.thread.Exit();
+    CHECK_FALSE(probed.probe.Observe());
+}
+
+}  // namespace scripted
