@@ -16,7 +16,11 @@ String FormatArguments(fmt::string_view format, fmt::format_args arguments);
 
 template <class... Args>
 String Format(fmt::format_string<Args...> format, Args&&... args) {
+#if FMT_VERSION >= 100000
+    return FormatArguments(format.get(), fmt::make_format_args(args...));
+#else
     return FormatArguments(format, fmt::make_format_args(args...));
+#endif
 }
 
 /// The English text for an errno value. strerror takes the locale's lock.
