@@ -13,7 +13,6 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-from xml.etree import ElementTree
 
 CPYTHON_MODULES = ["test_signal", "test_subprocess", "test_os", "test_socket", "test_selectors", "test_poll",
                    "test_select", "test_epoll"]
@@ -28,9 +27,8 @@ def find_programs():
     """Maps the name of each test program to its command."""
     asyncio_tests = pathlib.Path(sysconfig.get_path("stdlib"), "test", "test_asyncio").glob("test_*.py")
     modules = CPYTHON_MODULES + sorted(f"test_asyncio.{path.stem}" for path in asyncio_tests)
-    # A network namespace does not confine VSOCK.
-    regrtest = [sys.executable, "-m", "test", "--junit-xml", "{folder}/junit.xml", "--ignore", "*VSOCK*"]
-    programs = {f"cpython/{module}": regrtest + [module] for module in modules}
+    runner = pathlib.Path(__file__).resolve().with_name("cpython_tap.py")
+    programs = {f"cpython/{module}": [sys.executable, runner, module] for module in modules}
     for path in sorted(GLIB_TESTS.glob("*.test")):
         description = configparser.ConfigParser(interpolation=None)
         description.read(path)
@@ -39,11 +37,7 @@ def find_programs():
 
 
 def read_outcomes(folder):
-    """From JUnit XML if there is any, and otherwise from TAP."""
-    if (folder / "junit.xml").exists():
-        cases = ElementTree.parse(folder / "junit.xml").iter("testcase")
-        return {case.get("name"): next((part.tag for part in case if part.tag in ("skipped", "failure", "error")), "ok")
-                for case in cases if case.get("name")}
+    """Both suites print TAP."""
     lines = re.findall(r"^(ok|not ok) \d+ (?:- )?(\S+)(.*)$", (folder / "output").read_text(errors="replace"), re.M)
     return {name: "skipped" if "# SKIP" in rest else verdict for verdict, name, rest in lines}
 
@@ -56,7 +50,7 @@ def run(command, watcher):
         watching = watcher + ["--dir", folder / "reports", "--"] if watcher else []
         environment = {"PATH": "/usr/bin:/bin", "HOME": name, "LANG": "C.UTF-8"}
         with open(folder / "output", "w") as output:
-            process = subprocess.Popen(watching + [word.replace("{folder}", name) for word in command],
+            process = subprocess.Popen(watching + command,
                                        cwd=folder / "work", env=environment, stdin=subprocess.DEVNULL,
                                        stdout=output, stderr=subprocess.STDOUT, start_new_session=True)
         try:
@@ -84,10 +78,13 @@ def compare(command, watcher):
                                    f"{', '.join(sorted(under))} watched")
         if not differences:
             break
-    return len(plain[0]) - 1, reports, differences, len(plain)
+    return len(plain[-1]) - 1, reports, differences, len(plain)
 
 
 def main():
+    # A background job ignores these, and so would the tests, some of which then never end.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     parser = argparse.ArgumentParser()
     parser.add_argument("tool")
     parser.add_argument("--jobs", type=int, default=2 * os.cpu_count())

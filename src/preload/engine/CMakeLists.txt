@@ -24,4 +24,6 @@ if(NOT STACKPRINTER_SANITIZE)
         COMMAND ${CMAKE_COMMAND} -DENGINE=$<TARGET_FILE:stackprinter_engine> -DCMAKE_OBJDUMP=${CMAKE_OBJDUMP}
             "-DSEARCH=${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES}" -P ${CMAKE_CURRENT_SOURCE_DIR}/private_copies.cmake)
     install(DIRECTORY ${preload_folder}/ DESTINATION ${preload_destination} FILES_MATCHING PATTERN "sp-*")
+    # The copies have no RPATH of their own, by which dpkg-shlibdeps could find one from another.
+    set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${preload_folder} CACHE INTERNAL "")
 endif()
