@@ -10,6 +10,11 @@ namespace {
 // A gap of less than one part in this many needs no explanation.
 constexpr int kNoticeableGap = 10;
 
+// Between two samples of one system call, time in calls that were too brief to catch is put down to that one.
+// And a thread that waits for a CPU goes nowhere. In both cases a sample reaches this many times as far.
+constexpr int kFarReach = 8;
+constexpr uint64_t kAnswersBeforeExtending = 4;
+
 // The most time that one sample may stand for: a few intervals, or two ticks of the slowest kernel.
 Nanos ReachOfSample(Nanos interval) {
     return std::max<Nanos>(3 * interval, std::chrono::milliseconds(20));
@@ -55,10 +60,52 @@ void SampledThread::Emit(const Sample& sample) {
 }
 
 // Gives no stack to the part of a share that the next sample cannot vouch for.
-void SampledThread::Trim(Nanos& share, StallCause state) {
-    Nanos excess = std::max(share - reach_, Nanos(0));
+void SampledThread::Trim(Nanos& share, Nanos kept, Sample blank) {
+    Nanos excess = std::max(share - kept, Nanos(0));
     share -= excess;
-    Emit(Claim(excess, state));
+    Sample sample = Claim(excess, blank.state);
+    sample.wait = blank.wait;
+    Emit(sample);
+}
+
+// For a stack that has just been seen in a system call.
+Nanos SampledThread::ReachAt(StackId stack) {
+    if (std::ranges::find(callPlaces_, stack) != callPlaces_.end()) {
+        return kFarReach * reach_;
+    }
+    if (callPlaces_.size() == callPlaces_.capacity()) {
+        callPlaces_.erase(callPlaces_.begin());
+    }
+    callPlaces_.push_back(stack);
+    return reach_;
+}
+
+// Gives more time to the stack of an earlier sample, which is not counted again.
+void SampledThread::Extend(const Sample& place, Nanos& share, StallCause state, Nanos reach) {
+    Nanos claimed = place.stack != kNoStack ? std::min(share, reach) : Nanos(0);
+    share -= claimed;
+    Sample sample = Claim(claimed, state);
+    sample.stack = place.stack;
+    sample.end = place.end;
+    sample.task = place.task;
+    sample.wait = state == place.state ? place.wait : std::nullopt;
+    Emit(sample);
+}
+
+void SampledThread::ClaimStarvedInCall(const Sample& place, Nanos reach) {
+    Extend(place, ledger_.Shares().starvedInCall, StallCause::kStarved, reach);
+}
+
+// No sample follows the last ones. On a busy machine they lie far apart, so they reach forward too, if the
+// thread has had little CPU time since and they are not all that there is to go by.
+void SampledThread::ExtendToEnd() {
+    Unclaimed& shares = ledger_.Shares();
+    if (answers_ >= kAnswersBeforeExtending && shares.running <= reach_ && probe_.RunningProblem().empty()) {
+        Extend(lastRunning_, shares.running, StallCause::kRunning, interval_);
+        Extend(lastRunning_, shares.starved, StallCause::kStarved, reach_);
+    }
+    Extend(lastRepeatedWait_, shares.blocked, lastRepeatedWait_.state, reach_);
+    ClaimStarvedInCall(lastRepeatedWait_, reach_);
 }
 
 bool SampledThread::Step() {
@@ -74,6 +121,7 @@ bool SampledThread::Step() {
     const std::optional<Sample> previous = std::exchange(held_, std::nullopt);
     if (previous) {
         Emit(*previous);
+        ClaimStarvedInCall(*previous, reach_);
     }
     CollectAnswer();
 
@@ -119,15 +167,15 @@ void SampledThread::WriteOff(const Observation& now, Nanos sinceLastLook) {
                       std::string_view(probe_.BlockedProblem())),
                sinceLastLook);
     }
-    if (shares.starved >= reach_) {
-        Emit(Claim(shares.starved, StallCause::kStarved));
-    }
+    Trim(shares.starved, kFarReach * reach_, {.state = StallCause::kStarved});
+    Trim(shares.starvedInCall, kFarReach * reach_, {.state = StallCause::kStarved});
+    Trim(shares.blocked, kFarReach * reach_, missed_);
 }
 
 void SampledThread::Account(const Observation& now) {
     const std::optional<Observation> before = ledger_.Last();
     Unclaimed& shares = ledger_.Shares();
-    Trim(shares.blocked, StallCause::kOther);
+    const Nanos blockedBefore = shares.blocked;
     ledger_.Advance(now, context_.pauses.PausedBetween(ledger_.Until(), now.time));
     if (!before) {
         // The thread shares our cgroup, so whatever kept us from looking kept it from running.
@@ -138,15 +186,15 @@ void SampledThread::Account(const Observation& now) {
         return;
     }
     // However late this look is, if there has been just one wait since the last, all the time is that one's.
-    if (!now.usage || !before->usage ||
-        now.usage->voluntarySwitches - before->usage->voluntarySwitches +
-                (before->activity == Activity::kBlocked ? 1 : 0) >
-            1) {
-        Trim(shares.blocked, StallCause::kOther);
-    }
+    const uint64_t carriedOver = before->activity == Activity::kBlocked ? 1 : 0;
+    const bool oneWait = now.usage && before->usage &&
+                         now.usage->voluntarySwitches - before->usage->voluntarySwitches + carriedOver <= 1;
+    inOneWait_ = oneWait ? shares.blocked - blockedBefore : Nanos(0);
     if (held_ && now.activity != Activity::kBlocked) {
-        held_->time += shares.blocked;
-        held_->weight += std::exchange(shares.blocked, Nanos(0));
+        const Nanos rest = std::min(shares.blocked, std::max(std::exchange(inOneWait_, Nanos(0)), reach_));
+        shares.blocked -= rest;
+        held_->time += rest;
+        held_->weight += rest;
     }
 }
 
@@ -166,9 +214,14 @@ void SampledThread::CollectAnswer() {
     }
     LiveSpace& space = context_.unwinder.space;
     const WalkedStack& stack = context_.unwinder.Unwind(answer.View());
+    Sample place{.task = builder_.AddTask(answer.taskName.View())};
+    builder_.SetStack(place, stack, space.SettledSince(changesAtRequest_));
     // No signal comes during a system call, so the sample at its end stands for all of it.
-    if (!arch::FollowsSystemCall(space, answer.registers.values[arch::kPc])) {
-        Trim(shares.running, StallCause::kRunning);
+    const bool afterCall = arch::FollowsSystemCall(space, answer.registers.values[arch::kPc]);
+    if (!afterCall) {
+        Trim(shares.running, reach_, {.state = StallCause::kRunning});
+    } else if (place.stack != kNoStack) {
+        ClaimStarvedInCall(place, ReachAt(place.stack));
     }
     Sample sample;
     if (answer.interrupted) {
@@ -176,14 +229,15 @@ void SampledThread::CollectAnswer() {
         sample = Claim(shares.blocked, waiting_ ? waiting_->cause : StallCause::kOther);
         sample.wait = waiting_ ? builder_.AddWait(waiting_->wait) : std::nullopt;
     } else if (shares.starved > shares.running) {
-        // Brief preemptions fall among the very instructions that the samples stand for.
-        Trim(shares.starved, StallCause::kStarved);
+        // Preemptions by a tick fall among the very instructions that the samples stand for.
         sample = Claim(shares.starved, StallCause::kStarved);
     } else {
         sample = Claim(shares.running, StallCause::kRunning);
     }
-    sample.task = builder_.AddTask(answer.taskName.View());
-    builder_.SetStack(sample, stack, space.SettledSince(changesAtRequest_));
+    std::tie(sample.stack, sample.end, sample.task, sample.count) =
+        std::tie(place.stack, place.end, place.task, place.count);
+    lastRunning_ = sample;
+    ++answers_;
     if (answer.kernelRefused && answer.size == 0) {
         builder_.Note(
             "A stack outside a watched thread's own could not be copied: process_vm_readv is refused.");
@@ -211,16 +265,28 @@ void SampledThread::SampleBlocked(const BlockedView& view) {
         probe_.RunningProblem().empty()) {
         return;  // The answer to the signal will claim the time.
     }
-    held_ = Claim(ledger_.Shares().blocked, waiting_->cause);
-    held_->task = builder_.AddTask(view.task.View());
-    held_->wait = builder_.AddWait(waiting_->wait);
+    Sample place{.state = waiting_->cause,
+                 .task = builder_.AddTask(view.task.View()),
+                 .wait = builder_.AddWait(waiting_->wait)};
+    if (!view.copy && probe_.Call()) {
+        missed_ = place;  // It was too brief. The next wait that is caught may be the same.
+        return;
+    }
     if (view.copy) {
         const WalkedStack& stack = context_.unwinder.Unwind(*view.copy);
         place_ = PlaceOf(stack);
         // If it has not run since the copy, the modules on its stack are still there.
-        builder_.SetStack(*held_, stack,
+        builder_.SetStack(place, stack,
                           context_.unwinder.space.SettledSince(view.changesBefore) || probe_.StillUnmoved());
     }
+    Nanos& blocked = ledger_.Shares().blocked;
+    const Nanos reach = place.stack != kNoStack ? ReachAt(place.stack) : reach_;
+    Trim(blocked, reach + inOneWait_, std::exchange(missed_, {}));
+    ClaimStarvedInCall(place, reach);
+    const Sample claimed = Claim(blocked, place.state);
+    std::tie(place.tid, place.time, place.weight) = std::tie(claimed.tid, claimed.time, claimed.weight);
+    held_ = place;
+    lastRepeatedWait_ = reach > reach_ ? place : Sample{};
 }
 
 void SampledThread::Finish(const TurnEnd& end) {
@@ -233,9 +299,12 @@ void SampledThread::Finish(const TurnEnd& end) {
         ledger_.Skip(end.time, context_.pauses.PausedBetween(ledger_.Until(), end.time));
     }
     if (held_) {
-        Emit(*std::exchange(held_, std::nullopt));
+        const Sample last = *std::exchange(held_, std::nullopt);
+        Emit(last);
+        ClaimStarvedInCall(last, reach_);
     }
     CollectAnswer();
+    ExtendToEnd();
 }
 
 void SampledThread::AppendPending(Vector<Sample>& samples) const {
@@ -249,8 +318,9 @@ void SampledThread::AppendPending(Vector<Sample>& samples) const {
     }
     const Unclaimed& shares = ledger_.Shares();
     for (const auto& [state, weight] :
-         {std::pair{StallCause::kStarved, shares.starved}, std::pair{StallCause::kRunning, shares.running},
-          std::pair{StallCause::kOther, shares.blocked + shares.unseen}}) {
+         {std::pair{StallCause::kStarved, shares.starved + shares.starvedInCall},
+          std::pair{StallCause::kRunning, shares.running}, std::pair{missed_.state, shares.blocked},
+          std::pair{StallCause::kOther, shares.unseen}}) {
         if (weight > Nanos(0)) {
             samples.push_back(
                 {.tid = Tid(), .state = state, .time = ledger_.Until() - origin_, .weight = weight});

@@ -83,7 +83,11 @@ private:
     void CollectAnswer();
     void SampleBlocked(const BlockedView& view);
     void WriteOff(const Observation& now, Nanos sinceLastLook);
-    void Trim(Nanos& share, StallCause state);
+    void Trim(Nanos& share, Nanos kept, Sample blank);
+    Nanos ReachAt(StackId stack);
+    void Extend(const Sample& place, Nanos& share, StallCause state, Nanos reach);
+    void ClaimStarvedInCall(const Sample& place, Nanos reach);
+    void ExtendToEnd();
     Sample Claim(Nanos& share, StallCause state);
     void Emit(const Sample& sample);
 
@@ -99,6 +103,14 @@ private:
     uint32_t changesAtRequest_ = 0;
     std::optional<WaitReason> waiting_;
     uint64_t place_ = 0;
+    Nanos inOneWait_{};  ///< The blocked time since the last look, if it was all in one wait.
+    Sample lastRunning_;
+    Sample lastRepeatedWait_;  ///< The last blocked sample, if its stack had been seen before.
+    uint64_t answers_ = 0;
+    Sample missed_;  ///< The state and wait of the last wait since a sample that ended before its stack was
+                     ///< copied.
+    boost::container::static_vector<StackId, 8>
+        callPlaces_;  ///< The last stacks that were seen in a system call.
     boost::container::static_vector<Gap, 4> gaps_;
     /// The last look's blocked sample. The rest of that wait is added to it when the next look shows it.
     std::optional<Sample> held_;

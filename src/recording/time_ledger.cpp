@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cassert>
+#include <cmath>
 
 namespace stackprinter::detail {
 
@@ -39,6 +40,28 @@ void TimeLedger::Advance(const Observation& now, Nanos paused) {
     }
 }
 
+// The kernel does not say where a thread lost its CPU, but it counts how. Each sleep ends in a wait for one.
+// So does each preemption, but a thread meets at most one tick in a millisecond of running: the rest were in
+// its own calls.
+void TimeLedger::AddStarved(const Observation& before, const Observation& now, Nanos starved) {
+    if (now.usage && before.usage) {
+        const auto grown = [&](uint64_t ThreadUsage::*count) {
+            return std::max(
+                static_cast<double>((*now.usage).*count) - static_cast<double>((*before.usage).*count), 0.0);
+        };
+        const double preemptions = grown(&ThreadUsage::involuntarySwitches);
+        const double switches = preemptions + grown(&ThreadUsage::voluntarySwitches) +
+                                (before.activity == Activity::kBlocked ? 1 : 0);
+        const double ticks =
+            std::ceil(std::chrono::duration<double, std::milli>(now.cpuTime - before.cpuTime).count());
+        tickShare_ = switches > 0 ? std::clamp(ticks, 0.0, preemptions) / switches : tickShare_;
+    }
+    const auto atTicks = std::chrono::duration_cast<Nanos>(starved * tickShare_);
+    shares_.starved += atTicks;
+    shares_.starvedInCall += starved - atTicks;
+    starved_ += starved;
+}
+
 void TimeLedger::SplitOffCpu(const Observation& before, const Observation& now, Nanos offCpu) {
     const bool ran = now.cpuTime != before.cpuTime;
     const Nanos reported =
@@ -49,8 +72,7 @@ void TimeLedger::SplitOffCpu(const Observation& before, const Observation& now, 
                                       now.usage->voluntarySwitches == before.usage->voluntarySwitches));
     countedAhead_ = (ran ? Nanos(0) : countedAhead_) + (neverSlept ? offCpu - waited : Nanos(0));
     const Nanos starved = neverSlept ? offCpu : waited;
-    shares_.starved += starved;
-    starved_ += starved;
+    AddStarved(before, now, starved);
     if (!neverSlept) {
         (before.activity == Activity::kUnknown ? shares_.unseen : shares_.blocked) += offCpu - waited;
     }

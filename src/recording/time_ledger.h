@@ -11,8 +11,10 @@ namespace stackprinter::detail {
 struct Unclaimed {
     Nanos running{};
     Nanos blocked{};
-    Nanos starved{};
-    Nanos unseen{};  ///< Before the first look, or with nothing to tell its kind by.
+    Nanos starved{};        ///< Waiting for a CPU that a kernel tick took from it, wherever it was running.
+    Nanos starvedInCall{};  ///< Waiting for one inside a system call: woken from a wait, or having woken
+                            ///< another.
+    Nanos unseen{};         ///< Before the first look, or with nothing to tell its kind by.
 };
 
 /// Splits a thread's time by what its clocks say, not by how often it was seen in each state.
@@ -41,6 +43,7 @@ public:
 private:
     Nanos SpanTo(Nanos time) const { return std::max(time - until_.value_or(time), Nanos(0)); }
     void MoveTo(Nanos time, Nanos paused);
+    void AddStarved(const Observation& before, const Observation& now, Nanos starved);
     void SplitOffCpu(const Observation& before, const Observation& now, Nanos offCpu);
 
     std::optional<Nanos> until_;
@@ -50,6 +53,7 @@ private:
     Unclaimed shares_;
     std::optional<Observation> first_;
     std::optional<Observation> last_;
+    double tickShare_ = 1;  ///< How much of the last wait for a CPU was put down to a tick.
     Nanos countedAhead_{};  ///< Starved time that the kernel will only report when the wait ends.
     boost::container::flat_set<uint32_t, std::less<>,
                                boost::container::small_vector<uint32_t, 8, ArenaAllocator<uint32_t>>>

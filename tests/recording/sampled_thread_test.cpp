@@ -72,6 +72,24 @@ TEST_CASE("time with the signal blocked has no stack, and a note only if it is n
     CHECK(Notes(report).empty() == (blocked == 20ms));
 }
 
+TEST_CASE("waiting for a CPU after a sleep goes to the sleep's place, and after a tick to the running code") {
+    const bool afterSleep = GENERATE(true, false);
+    Recording recording;
+    for (int round = 0; round < 50; ++round) {
+        recording.thread.Run(0x1000);
+        recording.Sample(20ms);
+        if (afterSleep) {
+            recording.thread.Block(0x2000);
+            recording.Sample(10ms);
+        }
+        recording.thread.Starve();
+        recording.Sample(40ms);
+    }
+    const ReportData report = recording.End();
+    CHECK(MillisAt(report, 0x1000) == Approx(afterSleep ? 1000 : 3000).margin(100));
+    CHECK(MillisAt(report, 0x2000) == Approx(afterSleep ? 2500 : 0).margin(100));
+}
+
 TEST_CASE("a thread that exits is looked at no more") {
     Recording recording;
     recording.Sample(50ms);

@@ -28,7 +28,7 @@ TEST_CASE("the ledger splits time by the thread's clocks") {
     const Unclaimed& shares = ledger.Shares();
     CHECK(shares.unseen == 10ms);
     CHECK(shares.running == 8ms);
-    CHECK(shares.starved == 5ms);
+    CHECK(shares.starved + shares.starvedInCall == 5ms);
     CHECK(shares.blocked == 7ms);
     CHECK(ledger.Totals().cpuTime == 8ms);
     CHECK(ledger.Totals().voluntarySwitches == 1U);
@@ -62,9 +62,9 @@ TEST_CASE("whatever is observed, the shares add up to the duration") {
                    static_cast<Activity>(random() % 4), *now.runQueueWait + upTo(700),
                    now.usage->voluntarySwitches + random() % 2);
         step % 9 == 0 ? ledger.Skip(now.time, upTo(1200)) : ledger.Advance(now, upTo(2) / 1ns * upTo(1200));
-        const auto [running, blocked, starved, unseen] = ledger.Shares();
-        REQUIRE(std::min({running, blocked, starved, unseen}) >= 0ns);
-        REQUIRE(running + blocked + starved + unseen == ledger.Duration());
+        const auto [running, blocked, starved, inCall, unseen] = ledger.Shares();
+        REQUIRE(std::min({running, blocked, starved, inCall, unseen}) >= 0ns);
+        REQUIRE(running + blocked + starved + inCall + unseen == ledger.Duration());
         REQUIRE(ledger.Duration() + ledger.Paused() == ledger.Until());
     }
 }

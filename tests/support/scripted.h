@@ -20,7 +20,10 @@ public:
     explicit Thread(pid_t tid) : tid_(tid) {}
 
     void Run(uint64_t pc) { Enter(State::kRunning, pc); }
-    void Starve() { Enter(State::kStarved, pc_); }
+    void Starve() {
+        preemptions_ += state_ == State::kRunning ? 1 : 0;
+        Enter(State::kStarved, pc_);
+    }
     void Block(uint64_t pc, StallCause cause = StallCause::kSleep, WaitStyle style = WaitStyle::kPlain) {
         Enter(State::kBlocked, pc);
         cause_ = cause;
@@ -57,8 +60,8 @@ public:
     }
     std::optional<Nanos> RunQueueWait() override { return runQueueWait_; }
     ThreadTotals Totals() override {
-        return {state_ == State::kBlocked ? Activity::kBlocked : Activity::kRunnable, ThreadUsage{sleeps_}, 0,
-                mask};
+        return {state_ == State::kBlocked ? Activity::kBlocked : Activity::kRunnable,
+                ThreadUsage{sleeps_, preemptions_}, 0, mask};
     }
     MaskReading Mask() override { return mask; }
     CallReading Call() override {
@@ -132,6 +135,7 @@ private:
     Nanos cpuTime_{};
     Nanos runQueueWait_{};
     uint64_t sleeps_ = 0;
+    uint64_t preemptions_ = 0;
     Mailbox::Phase phase_ = Mailbox::kIdle;
     Mailbox box_;
 };
