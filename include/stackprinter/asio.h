@@ -15,10 +15,10 @@ namespace stackprinter {
 /// context.run(), on a thread that is watched already. Each handler is a task. A handler may call it for
 /// another context; the wait there does not count against that handler.
 inline boost::asio::io_context::count_type RunWatched(boost::asio::io_context& context) {
-    detail::EndStartup();
+    EndStartup();
     const Idle idle;
     const auto count = context.run();
-    LookedAtInput();
+    LeftLoop();
     return count;
 }
 

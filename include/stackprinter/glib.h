@@ -31,10 +31,12 @@ public:
         g_main_context_unref(context_);
         Current() = outer_;
         task_.reset();
-        LookedAtInput();
+        LeftLoop();
     }
 
 private:
+    static constexpr std::string_view kName = "GLib dispatch";
+
     // A poll function has no argument of its own.
     static GlibWatch*& Current() {
         static thread_local GlibWatch* current = nullptr;
@@ -54,7 +56,7 @@ private:
             return g_poll(descriptors, count, timeout);
         }
         if (!self->task_) {
-            detail::EndStartup();
+            EndStartup();
         }
         gint ready = 0;
         {
@@ -64,8 +66,9 @@ private:
         }
         // Not before the first poll, so that start-up does not count.
         if (!self->task_) {
-            self->task_.emplace("GLib dispatch");
+            self->task_.emplace(kName);
         }
+        self->task_->KeepOpen(kName);
         return ready;
     }
 

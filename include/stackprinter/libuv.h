@@ -93,14 +93,14 @@ private:
 /// A callback may call it for another loop. If it returns nonzero, after uv_stop, the loop must run once
 /// more before uv_loop_close, as it must to close any handle.
 inline int RunWatched(uv_loop_t* loop) {
-    detail::EndStartup();
+    EndStartup();
     auto* waiter = new detail::UvWaiter(loop);
     int alive = 0;
     {
         const Dispatch task("libuv turn");
         alive = uv_run(loop, UV_RUN_DEFAULT);
     }
-    LookedAtInput();
+    LeftLoop();
     waiter->Close();
     return alive != 0 ? alive : uv_run(loop, UV_RUN_NOWAIT);
 }

@@ -38,7 +38,10 @@ public:
     }
     QtThreadWatch(const QtThreadWatch&) = delete;
     QtThreadWatch& operator=(const QtThreadWatch&) = delete;
-    ~QtThreadWatch() { Current() = nullptr; }
+    ~QtThreadWatch() {
+        Current() = nullptr;
+        LeftLoop();
+    }
 
 private:
     template <class Application>
@@ -169,7 +172,9 @@ template <class Application = QCoreApplication>
 class WatchedApplication : public Application {
 public:
     WatchedApplication(Watchdog& watchdog, int& argc, char** argv)
-        : Application(argc, argv), watch_(watchdog) {}
+        : Application(argc, argv), watch_(watchdog) {
+        QObject::connect(this, &QCoreApplication::aboutToQuit, LeftLoop);
+    }
 
     bool notify(QObject* receiver, QEvent* event) override {
         std::optional<QtThreadWatch::Delivery> delivery;

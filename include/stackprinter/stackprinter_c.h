@@ -148,7 +148,9 @@ STACKPRINTER_API stackprinter_token stackprinter_task_begin_from(const char* nam
 /* A task that a loop opens around its handlers: see stackprinter::Dispatch. */
 STACKPRINTER_API stackprinter_token stackprinter_dispatch_begin(const char* name);
 STACKPRINTER_API void stackprinter_looked_at_input(void);
+STACKPRINTER_API void stackprinter_left_loop(void);
 STACKPRINTER_API void stackprinter_watch_startup(int64_t threshold);
+STACKPRINTER_API void stackprinter_end_startup(void);
 
 STACKPRINTER_API void stackprinter_task_end(stackprinter_token task);
 /* Ends the task, in place of stackprinter_task_end, with no report. */

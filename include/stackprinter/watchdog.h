@@ -115,6 +115,10 @@ public:
     Dispatch& operator=(const Dispatch&) = delete;
     ~Dispatch();
 
+    /// For one that spans the turns of a loop: begins it again if a scope around it has ended, and so ended
+    /// it.
+    void KeepOpen(std::string_view name) noexcept;
+
 private:
     uint64_t token_;
 };
@@ -124,15 +128,16 @@ private:
 /// if they pass a threshold they are one stall: a backlog. Inside a task it starts that task's time afresh.
 /// It never blocks, throws or allocates.
 STACKPRINTER_API void LookedAtInput() noexcept;
+/// Says that the loop is over: the thread's later tasks are each timed alone, until the next LookedAtInput.
+STACKPRINTER_API void LeftLoop() noexcept;
 
 /// Times the calling thread's start-up: a task named "start-up" from now until its adapter's loop first looks
-/// at input, or it calls LookedAtInput. If that takes `threshold`, it is a hang. The thread must be watched
-/// already.
+/// at input, or it calls LookedAtInput or EndStartup. If that takes `threshold`, it is a hang. The thread
+/// must be watched already.
 STACKPRINTER_API void WatchStartup(std::chrono::microseconds threshold) noexcept;
+STACKPRINTER_API void EndStartup() noexcept;
 
 namespace detail {
-/// Ends what WatchStartup began, for a loop that is about to run.
-STACKPRINTER_API void EndStartup() noexcept;
 /// For a loop that is a queue, between two tasks: LookedAtInput, unless `next` was posted before the tasks
 /// since the last look began.
 STACKPRINTER_API void LookedAtInputUnlessQueued(const Origin& next) noexcept;

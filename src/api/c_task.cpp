@@ -32,6 +32,14 @@ void stackprinter_looked_at_input() {
     stackprinter::LookedAtInput();
 }
 
+void stackprinter_left_loop() {
+    stackprinter::LeftLoop();
+}
+
+void stackprinter_end_startup() {
+    stackprinter::EndStartup();
+}
+
 void stackprinter_watch_startup(int64_t threshold) {
     stackprinter::WatchStartup(std::chrono::microseconds(threshold));
 }

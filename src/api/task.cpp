@@ -35,6 +35,12 @@ Dispatch::~Dispatch() {
     TaskSlot::EndAnywhere(token_);
 }
 
+void Dispatch::KeepOpen(std::string_view name) noexcept {
+    if (TaskSlot* slot = TaskSlot::Current(); slot != nullptr && !slot->HasDispatchAt(token_)) {
+        token_ = slot->BeginWithin(name, {.dispatch = true});
+    }
+}
+
 Idle::Idle() noexcept {
     TaskSlot* slot = TaskSlot::Current();
     token_ = slot != nullptr ? slot->BeginIdle() : 0;
@@ -50,13 +56,19 @@ void LookedAtInput() noexcept {
     }
 }
 
+void LeftLoop() noexcept {
+    if (TaskSlot* slot = TaskSlot::Current()) {
+        slot->LeftLoop();
+    }
+}
+
 void WatchStartup(std::chrono::microseconds threshold) noexcept {
     if (TaskSlot* slot = TaskSlot::Current()) {
         slot->BeginStartup(threshold);
     }
 }
 
-void detail::EndStartup() noexcept {
+void EndStartup() noexcept {
     if (TaskSlot* slot = TaskSlot::Current()) {
         slot->EndStartup();
     }

@@ -58,9 +58,10 @@ sigset_t CallbackMask::Harmless() {
             sigaction(signal, nullptr, &action) != 0) {
             continue;
         }
-        // The callback's own write to a closed pipe or a full file must not end the program.
-        const bool fromWriting = signal == SIGPIPE || signal == SIGXFSZ;
-        if (action.sa_handler == SIG_IGN || (action.sa_handler == SIG_DFL && !fromWriting) ||
+        // The callback's own write to a closed pipe or a full file must not end the program. And programs
+        // block SIGCHLD for just as long as they wait for one, which our thread would discard.
+        const bool risky = signal == SIGPIPE || signal == SIGXFSZ || signal == SIGCHLD;
+        if (action.sa_handler == SIG_IGN || (action.sa_handler == SIG_DFL && !risky) ||
             OnlyWeHandle(signal)) {
             sigaddset(&harmless, signal);
         }

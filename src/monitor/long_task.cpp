@@ -35,16 +35,18 @@ void LongTask::Update(const Turn& turn) {
     turn_ = turn;
     const Nanos head = part_.head;
     part_ = ReportedPartOf(turn, thread_.slot.ThreadLimits(), thread_.slot.Ticks());
+    part_.head = std::max(part_.head, CoveredByTask());
     if (IsHang()) {
         part_.head = head;  // Its file is named by its start.
     }
     schedule_.SetLimits(part_.limits);
 }
 
-bool LongTask::LeftToTask() const {
+// How much of the start of a ping's wait is reported by a task of the same thread.
+Nanos LongTask::CoveredByTask() const {
     const auto stalled = context_.stalledUntil.find(subject_.Tid());
-    return thread_.slot.Setup().pinged && !IsHang() && stalled != context_.stalledUntil.end() &&
-           stalled->second > start_;
+    const bool covered = thread_.slot.Setup().pinged && stalled != context_.stalledUntil.end();
+    return covered ? std::max(stalled->second - start_, Nanos(0)) : Nanos(0);
 }
 
 const LoadReading& LongTask::ReadLoad() {
@@ -58,6 +60,11 @@ void LongTask::Look() {
     // Taken first: the next task may set annotations of its own as soon as this one ends.
     std::shared_ptr<const Annotations> annotations = context_.annotations.Current();
     if (!subject_.Step()) {
+        if (thread_.slot.Setup().pinged && !context_.sampling.clock.CpuTimeOf(subject_.Tid())) {
+            builder_.Note(
+                "The thread that last answered has exited. The executor's may be among the others.");
+            subject_.SkipTo(context_.sampling.clock.Now());
+        }
         return;
     }
     annotations_ = std::move(annotations);
@@ -81,11 +88,11 @@ void LongTask::Look() {
 
 void LongTask::Step(const Turn& turn, Nanos horizon, int slowdown) {
     Update(turn);
-    if (LeftToTask()) {
-        return;
-    }
     const Nanos now = context_.sampling.clock.Now();
     const Nanos interval = IntervalOf(turn, context_.options);
+    if (CoveredByTask() > Nanos(0) && now - start_ - CoveredByTask() < interval && !IsHang()) {
+        return;  // That task is sampling the thread.
+    }
     const Nanos slowed = std::clamp(schedule_.NextActionAt() - Duration(), interval, slowdown * interval);
     // A signal is safe only after two looks, so the second follows the first at once.
     if (steps_ < 2 || lookedAt_ + (subject_.Unmoved() ? slowed : interval) <= horizon) {
@@ -160,7 +167,7 @@ void LongTask::Finish(const EndedTurn& ended) {
     Settle();
     Update(ended.turn);
     subject_.Finish(ended.end);
-    if (const std::optional<StallKind> kind = schedule_.OnEnd(Duration()); kind && !LeftToTask()) {
+    if (const std::optional<StallKind> kind = schedule_.OnEnd(Duration())) {
         if (!thread_.slot.Setup().pinged) {
             context_.stalledUntil[subject_.Tid()] = ended.end.time;
         }

@@ -60,7 +60,7 @@ public:
 private:
     void Update(const Turn& turn);
     Nanos Duration() const { return subject_.Ledger().Duration() - part_.head - part_.tail; }
-    bool LeftToTask() const;
+    Nanos CoveredByTask() const;
     const LoadReading& ReadLoad();
     void Look();
     void Act();

@@ -296,7 +296,7 @@ void SampledThread::Finish(const TurnEnd& end) {
         last.runQueueWait = probe_.View().RunQueueWait();
         Account(last);
     } else {
-        ledger_.Skip(end.time, context_.pauses.PausedBetween(ledger_.Until(), end.time));
+        SkipTo(end.time);
     }
     if (held_) {
         const Sample last = *std::exchange(held_, std::nullopt);

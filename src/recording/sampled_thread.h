@@ -42,6 +42,8 @@ public:
     /// Takes one look. Returns false, having done nothing, if the thread is gone, or is not in a task of the
     /// turn.
     bool Step();
+    /// Lets time pass, as unseen, for a thread that cannot be looked at.
+    void SkipTo(Nanos time) { ledger_.Skip(time, context_.pauses.PausedBetween(ledger_.Until(), time)); }
     /// Accounts for the time from the last look to the end.
     void Finish(const TurnEnd& end);
 

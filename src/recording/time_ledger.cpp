@@ -54,7 +54,7 @@ void TimeLedger::AddStarved(const Observation& before, const Observation& now, N
                                 (before.activity == Activity::kBlocked ? 1 : 0);
         const double ticks =
             std::ceil(std::chrono::duration<double, std::milli>(now.cpuTime - before.cpuTime).count());
-        tickShare_ = switches > 0 ? std::clamp(ticks, 0.0, preemptions) / switches : tickShare_;
+        tickShare_ = switches > 0 ? std::min(std::max(ticks, 1.0), preemptions) / switches : tickShare_;
     }
     const auto atTicks = std::chrono::duration_cast<Nanos>(starved * tickShare_);
     shares_.starved += atTicks;

@@ -33,9 +33,11 @@ void StretchLog::Open(std::string_view name, const Own* own, Opening opening) no
     assert(!IsOpen());
     const uint64_t now = clock_.Now();
     const bool hasLimits = own != nullptr && own->limits.jank > Nanos(0);
-    if (hasLimits && (own->limits.jank > jank_.load() || own->limits.hang > hang_.load())) {
-        CloseTurn(now);  // It is allowed more time than the thread, so it must not count against a turn.
-    } else if (sharesTurns_) {
+    // A task that is allowed more time than its thread must not count against a turn.
+    if (!sharesTurns_ ||
+        (hasLimits && (own->limits.jank > jank_.load() || own->limits.hang > hang_.load()))) {
+        CloseTurn(now);
+    } else {
         JoinTurn(now, opening);
     }
     if (own != nullptr) {
@@ -69,6 +71,13 @@ void StretchLog::LookAtInput() noexcept {
     assert(!IsOpen());
     sharesTurns_ = true;
     CloseTurn(0);
+}
+
+void StretchLog::LeftLoop() noexcept {
+    sharesTurns_ = false;
+    if (!IsOpen()) {
+        CloseTurn(0);
+    }
 }
 
 // `now` may be 0, and is then read if it is needed.
@@ -175,6 +184,9 @@ std::optional<Turn> StretchLog::ReadTurn() const {
     const uint64_t began = entry.began.load(std::memory_order_acquire);
     if (open != 0 ? began != open : shared == 0 || began < shared) {
         return std::nullopt;
+    }
+    if (open == 0 && ring_[count % kRingSize].began.load(std::memory_order_acquire) > began) {
+        return std::nullopt;  // A later stretch has begun, or is just ending.
     }
     const Stretch last = ReadStretch(number, began, open != 0 ? std::max(now, began) : entry.ended.load());
     std::optional<Turn> read = TurnUpTo(last);

@@ -18,6 +18,9 @@ class StretchLog : public PublishedTask {
 public:
     StretchLog(pid_t tid, Limits limits, TickClock clock, std::shared_ptr<Doorbell> doorbell);
 
+    /// The watched thread. Stretches no longer share turns.
+    void LeftLoop() noexcept;
+
     // The monitor.
     /// The turn that has not been queued or dropped yet. None too if it changed while it was read.
     std::optional<Turn> ReadTurn() const;

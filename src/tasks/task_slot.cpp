@@ -31,7 +31,7 @@ bool TaskSlot::OnlyDispatchesOpen() const noexcept {
 uint64_t TaskSlot::BeginWithin(std::string_view name, const TaskExtras& extras) noexcept {
     TakeUpStrayEnd();
     AbandonRepeated(name, extras.frame);
-    const uint64_t token = Position();
+    uint64_t token = Position();
     const size_t depth = DepthOf(token);
     if (depth == kMaxScopeDepth) {
         return 0;
@@ -44,14 +44,14 @@ uint64_t TaskSlot::BeginWithin(std::string_view name, const TaskExtras& extras) 
         fastLevels_ = kNoFastPath;  // That would not clear the bit.
     }
     if (outermost) {
-        const bool splits =
-            IsOpen() && !extras.dispatch;  // Then it is part of one handler, which has been counted.
-        SetAside();
-        MoveTo(WithLevels(token, depth, depth + 1));
+        const bool splits = depth != BaseOf(token);
+        token = splits ? Split() : token;
+        MoveTo(token + 1);
         frame_ = extras.frame;
         const Own own{hasLimits ? ThreadLimits().With(extras.thresholds) : Limits{},
                       hasOrigin ? *extras.origin : stackprinter_origin{}};
-        Open(name, hasLimits || hasOrigin ? &own : nullptr, splits ? Opening::kPart : Opening::kTask);
+        Open(name, hasLimits || hasOrigin ? &own : nullptr,
+             splits && !extras.dispatch ? Opening::kPart : Opening::kTask);
         return token;
     }
     MoveTo(token + 1);
@@ -75,6 +75,15 @@ void TaskSlot::SetAside() noexcept {
         levels_[base].own.origin.time = 0;  // What follows has not queued.
     }
     Close(Ticks().Now());
+}
+
+// Sets the open Dispatch aside, and returns the token of an outermost task inside it.
+uint64_t TaskSlot::Split() noexcept {
+    const size_t depth = DepthOf(Position());
+    SetAside();
+    levels_[depth].outer = Position();
+    splits_ |= uint64_t{1} << depth;
+    return WithLevels(Position(), depth, depth) + ++splitCount_ * kSerialStep;
 }
 
 uint64_t TaskSlot::BeginIdle() noexcept {
@@ -148,6 +157,10 @@ void TaskSlot::EndWithin(uint64_t token) noexcept {
 // Ends every scope from that of `token` inward.
 void TaskSlot::Unwind(uint64_t token) noexcept {
     const size_t depth = DepthOf(token);
+    if (depth < kNamedLevels && (splits_ >> depth & 1) != 0) {
+        token = levels_[depth].outer;
+    }
+    splits_ &= LevelsBelow(depth);
     const size_t base = BaseOf(token);
     assert(base <= depth && depth < DepthOf(Position()));
     const bool leavesIdle = base != BaseOf(Position());
@@ -196,8 +209,8 @@ void TaskSlot::TakeUpStrayEnd() noexcept {
     StrayEnds::Clear(token);
 }
 
-// A task that begins in the same frame as the open one, under the same name, is not inside it. The loop has
-// come round, and the open one was never ended.
+// A task that begins at the same call site and depth as the open one, under the same name, is not inside it.
+// The loop has come round, and the open one was never ended.
 void TaskSlot::AbandonRepeated(std::string_view name, uintptr_t frame) noexcept {
     if (frame == 0 || frame != frame_ || !IsOpen()) {
         return;

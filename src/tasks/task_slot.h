@@ -23,12 +23,14 @@ struct TaskExtras {
     Thresholds thresholds;
     const stackprinter_origin* origin = nullptr;
     bool dispatch = false;  ///< See Dispatch.
-    uintptr_t frame = 0;    ///< The stack pointer of the code that begins it, or 0: see AbandonRepeated.
+    uintptr_t frame = 0;    ///< CallerFrame(), or 0: see AbandonRepeated.
 };
 
-/// The stack pointer of whoever called the function that this is inlined into.
+/// Tells one call of the function that this is inlined into from another, by its site and its depth in the
+/// stack.
 [[gnu::always_inline]] inline uintptr_t CallerFrame() noexcept {
-    return reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa());
+    return reinterpret_cast<uintptr_t>(__builtin_dwarf_cfa()) ^
+           reinterpret_cast<uintptr_t>(__builtin_return_address(0)) << 24;
 }
 
 class alignas(64) TaskSlot : public StretchLog {
@@ -84,6 +86,9 @@ public:
     void LookedAtInputUnlessQueued(uint64_t stamp) noexcept;
     void BeginStartup(std::chrono::microseconds threshold) noexcept;
     void EndStartup() noexcept;
+    bool HasDispatchAt(uint64_t token) const {
+        return DepthOf(token) >= kNamedLevels || (token != 0 && (dispatches_ >> DepthOf(token) & 1) != 0);
+    }
     /// That of the open stretch.
     stackprinter_origin OpenOrigin() const { return OwnOf(stretch.load(std::memory_order_relaxed)).origin; }
 
@@ -106,6 +111,8 @@ private:
     struct Level {
         SharedName name;
         Own own;
+        uint64_t outer =
+            0;  ///< For a task that is timed on its own inside a Dispatch: the position around it.
     };
 
     uint64_t Position() const { return position_.load(std::memory_order_relaxed); }
@@ -113,6 +120,7 @@ private:
     void BeginSlowly(uint64_t& token, std::string_view name, uintptr_t frame) noexcept;
     bool OnlyDispatchesOpen() const noexcept;
     void SetAside() noexcept;
+    uint64_t Split() noexcept;
     void EndWithin(uint64_t token) noexcept;
     void Unwind(uint64_t token) noexcept;
     void DropStretch() noexcept;
@@ -123,7 +131,9 @@ private:
     std::atomic<uint64_t> position_;  ///< See scope_token.h.
     uintptr_t frame_ = 0;             ///< Where the open stretch's task was begun.
     uint64_t dispatches_ = 0;         ///< A bit for each named level that is a Dispatch.
-    uint64_t startup_ = 0;            ///< The token of the start-up task.
+    uint64_t splits_ = 0;             ///< A bit for each named level that has an `outer`.
+    uint64_t splitCount_ = 0;
+    uint64_t startup_ = 0;  ///< The token of the start-up task.
 
     const SlotSetup setup_;
     const Nanos createdAt_ = Ticks().Time().Now();

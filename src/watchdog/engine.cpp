@@ -103,24 +103,40 @@ void Engine::EndHangs() {
     }
 }
 
+void Engine::StartSides() {
+    const std::lock_guard lock(sideMutex_);
+    sidesResting_ = false;
+    std::ranges::for_each(sideThreads_, &SideThread::Start);
+}
+
+// Returns false if a thread is held up, and then the crew goes on.
+bool Engine::StandDown() {
+    const Nanos deadline = MonotonicNow() + kShutdownWait;
+    std::unique_lock lock(sideMutex_);
+    sidesResting_ = true;
+    const bool rested =
+        std::ranges::all_of(sideThreads_, [&](SideThread* thread) { return thread->StandDown(deadline); });
+    lock.unlock();
+    if (!rested || !dispatcher_.Hold(deadline)) {
+        return false;
+    }
+    setup_.registry.Mute();
+    std::exchange(crew_, nullptr)->StandDown();
+    TrimArena();
+    return true;
+}
+
 void Engine::Suspend() {
     RequireOwnProcess();
     if (OnOwnThread()) {
         throw std::logic_error("stackprinter: a thread of the watchdog's cannot suspend it");
     }
     const std::lock_guard lock(lifecycle_);
-    if (crew_ != nullptr) {
-        const Nanos deadline = MonotonicNow() + kShutdownWait;
-        const auto standDown = [&](SideThread* thread) { return thread->StandDown(deadline); };
-        if (!std::ranges::all_of(sideThreads_, standDown) || !dispatcher_.Hold(deadline)) {
-            std::ranges::for_each(sideThreads_, &SideThread::Start);
-            throw std::system_error(
-                make_error_code(std::errc::timed_out),
-                "stackprinter: cannot suspend, since a callback or the disk holds a thread up");
-        }
-        setup_.registry.Mute();
-        std::exchange(crew_, nullptr)->StandDown();
-        TrimArena();
+    if (crew_ != nullptr && !StandDown()) {
+        StartSides();
+        throw std::system_error(
+            make_error_code(std::errc::timed_out),
+            "stackprinter: cannot suspend, since a callback or the disk holds a thread up");
     }
     ++suspensions_;
 }
@@ -135,15 +151,20 @@ void Engine::Resume() {
         if (crew_ == nullptr) {
             StartCrew();
         }
-        std::ranges::for_each(sideThreads_, &SideThread::Start);
+        try {
+            StartSides();
+        } catch (const std::exception&) {
+            StandDown();
+            throw;
+        }
     }
     --suspensions_;
 }
 
 void Engine::Enlist(SideThread& thread) {
-    const std::lock_guard lock(lifecycle_);
+    const std::lock_guard lock(sideMutex_);
     sideThreads_.reserve(sideThreads_.size() + 1);
-    if (crew_ != nullptr) {
+    if (!sidesResting_) {
         thread.Start();
     }
     sideThreads_.push_back(&thread);
@@ -151,7 +172,7 @@ void Engine::Enlist(SideThread& thread) {
 
 void Engine::Discharge(SideThread& thread) {
     if (!Inherited()) {
-        const std::lock_guard lock(lifecycle_);
+        const std::lock_guard lock(sideMutex_);
         std::erase(sideThreads_, &thread);
     }
 }

@@ -55,6 +55,8 @@ private:
     bool Inherited() const { return generation_ != ForkGeneration(); }
     void RequireOwnProcess() const;
     void StartCrew();
+    void StartSides();
+    bool StandDown();
     std::shared_ptr<TaskSlot> Register(SlotSetup setup, Thresholds own, bool wait);
 
     const uint32_t generation_ = ForkGeneration();
@@ -62,10 +64,13 @@ private:
     Dispatcher dispatcher_;
     FileStash stash_;
 
-    std::mutex lifecycle_;  ///< Guards the rest. The crew never takes it.
+    std::mutex lifecycle_;  ///< Guards the next two. The crew never takes it.
     std::shared_ptr<Crew> crew_;
-    std::vector<SideThread*> sideThreads_;
     size_t suspensions_ = 0;
+
+    std::mutex sideMutex_;  ///< Guards the next two. It is not held while a callback is waited for.
+    std::vector<SideThread*> sideThreads_;
+    bool sidesResting_ = false;
 };
 
 }  // namespace stackprinter::detail

@@ -66,6 +66,23 @@ TEST_CASE("a task that ends on another thread, or never, costs only its own repo
     CHECK(watchdog.GetStats().hangs == 0);
 }
 
+TEST_CASE("tasks of one name that a function nests are not taken for one that was left open") {
+    const sp::Report report = [] {
+        Inbox inbox;
+        sp::Watchdog watchdog(inbox.Options());
+        const auto watch = watchdog.WatchThisThread();
+        {
+            const sp::Task all("load");
+            for (int part = 0; part < 5; ++part) {
+                const sp::Task one("load");
+                Sleep(40ms);
+            }
+        }
+        return inbox.Next();
+    }();
+    CHECK(report.Duration() + DataOf(report).paused >= 199ms);
+}
+
 TEST_CASE("an executor that never answers is a hang, with every thread's stack") {
     Inbox inbox;
     sp::Options options = inbox.Options();

@@ -170,7 +170,7 @@ TEST_CASE("a process that the callback starts can be signalled", "[no-sanitizer]
               }
               const auto [mask, forked] = masks.get_future().get();
               const spd::TaskStatus spawned{mask};
-              MUST(!spawned.Blocks(SIGTERM) && !spawned.Blocks(SIGINT) && !spawned.Blocks(SIGCHLD));
+              MUST(!spawned.Blocks(SIGTERM) && !spawned.Blocks(SIGINT) && !spawned.Blocks(SIGHUP));
               MUST(spawned.Blocks(SIGUSR1) && forked == 0);
           }) == 0);
 }

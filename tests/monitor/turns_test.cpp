@@ -119,6 +119,54 @@ TEST_CASE("a ping reports only the freezes that the thread's own tasks do not") 
     CHECK(watching.reports.back().task == (inTask ? "own" : "ping"));
 }
 
+TEST_CASE("a ping's hang is found after a task's jank, and after its thread has exited") {
+    const bool exits = GENERATE(true, false);
+    Watching watching;
+    watching.Watch(World::kMain, true)->Begin("ping");
+    watching.RunTask("own", 200ms);
+    if (exits) {
+        watching.world[World::kMain].Exit();
+    }
+    watching.Advance(1100ms);
+    REQUIRE(watching.reports.size() == 2);
+    CHECK(watching.reports[1].task == "ping");
+    CHECK(watching.reports[1].kind == StallKind::kHang);
+    CHECK(watching.reports[1].start == watching.reports[0].start + 200ms);
+}
+
+TEST_CASE("tasks after the loop are timed alone again") {
+    Watching watching;
+    watching.main->LookedAtInput();
+    watching.RunTask("last event", 100ms);
+    watching.main->LeftLoop();
+    for (int task = 0; task < 30; ++task) {
+        watching.RunTask("job", 100ms);
+    }
+    watching.Rest();
+    CHECK(watching.reports.empty());
+}
+
+TEST_CASE("a Dispatch goes on after a task inside it has ended elsewhere, or never") {
+    const bool moved = GENERATE(true, false);
+    Watching watching;
+    watching.main->BeginWithin("loop", {.dispatch = true});
+    const TaskExtras lax{.thresholds = {1min, 2min}, .frame = 0x7f00};
+    const uint64_t first = watching.main->BeginWithin("fetch", lax);
+    watching.Advance(5ms);
+    if (moved) {
+        StrayEnds::Post(first);
+    } else {
+        watching.main->End(watching.main->BeginWithin("fetch", lax));
+    }
+    watching.Advance(5ms);
+    watching.main->LookedAtInput();
+    watching.Advance(200ms);
+    watching.main->BeginIdle();
+    watching.Rest();
+    REQUIRE(watching.reports.size() == 1);
+    CHECK(watching.reports[0].task == "loop");
+}
+
 TEST_CASE("start-up is a hang at its threshold, and never a jank") {
     const Nanos time = GENERATE(Nanos(2500ms), Nanos(3500ms));
     Watching watching;

@@ -39,7 +39,7 @@ TEST_CASE("starvation that the kernel reports late is not counted twice") {
     ledger.Advance(Look(0ms, 0ms, kRunnable), 0ms);
     ledger.Advance(Look(100ms, 0ms, kRunnable), 0ms);
     ledger.Advance(Look(150ms, 1ms, kBlocked, 102ms, 1), 0ms);
-    CHECK(ledger.Shares().starved == 102ms);
+    CHECK(ledger.Starved() == 102ms);
     CHECK(ledger.Shares().blocked == 47ms);
 }
 

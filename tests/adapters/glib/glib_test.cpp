@@ -106,3 +106,15 @@ TEST_CASE("tasks in a callback have their own thresholds, and start-up has its o
     CHECK(reports[0].Kind() == stackprinter::StallKind::kHang);
     CHECK(TaskNames({reports.end() - 2, reports.end()}) == Names{"start-up", "frame"});
 }
+
+TEST_CASE("a loop is still watched after its first poll was made inside a task") {
+    const auto reports = StallsOf([](stackprinter::Watchdog& watchdog) {
+        const stackprinter::GlibWatch watch(watchdog);
+        {
+            const stackprinter::Task task("init");
+            RunLoopUntil(1, [] {});
+        }
+        RunLoopUntil(1, SlowCallback);
+    });
+    CHECK(SlowTasks(reports) == Names{"GLib dispatch"});
+}
