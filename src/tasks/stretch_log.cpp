@@ -42,8 +42,9 @@ void StretchLog::Open(std::string_view name, const Own* own, Opening opening) no
     }
     if (own != nullptr) {
         own_.Store(*own);
-        ownFor_.store(now, std::memory_order_release);
     }
+    // Cleared too, since on a coarse counter the last stretch may have begun at the same tick.
+    ownFor_.store(own != nullptr ? now : 0, std::memory_order_release);
     if (hasLimits && own->limits.jank < shortestOwn_.load(std::memory_order_relaxed)) {
         shortestOwn_ = own->limits.jank;
         doorbell_->Summon();
