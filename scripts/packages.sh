@@ -14,7 +14,7 @@ test=(catch2 clang clang-format-19 clang-tidy libclang-rt-dev shellcheck pyflake
 bench=(libbenchmark-dev libgoogle-perftools-dev libc6-dbg llvm binutils)
 # For install_export_checkers.sh, which asks for them only where no other build is in use.
 node=(nodejs npm)
-browser=(chromium)
+browser=(chromium firefox-esr)
 # Other projects' test suites, for test_suites.sh.
 suites=(python3 libpython3.11-testsuite libglib2.0-tests iproute2)
 # For the roots that test_platforms.sh makes.

@@ -1,4 +1,6 @@
 if(STACKPRINTER_BUILD_TOOLS)
     find_package(nlohmann_json REQUIRED)
     stackprinter_test(export USES sp_export nlohmann_json::nlohmann_json)
+    add_dependencies(export_test stackprinter_tool)
+    target_compile_definitions(export_test PRIVATE TOOL="$<TARGET_FILE:stackprinter_tool>")
 endif()

@@ -1,10 +1,11 @@
+#include <set>
+
 #include "read_back.h"
 
 using namespace testing;
 
 TEST_CASE("an unknown format is refused with the known ones") {
-    std::ostringstream out;
-    CHECK_THROWS_WITH(spd::MakeExporter("svg", out), Has("'svg'") && Has("folded, pprof"));
+    CHECK_THROWS_WITH(spd::FindExportFormat("svg"), Has("'svg'") && Has("folded, pprof"));
 }
 
 TEST_CASE("folded merges reports by function, with inlined calls and without context threads") {
@@ -50,7 +51,7 @@ TEST_CASE("no export holds a raw control code, a byte that is not UTF-8, or a na
     for (const std::string& format : spd::ExportFormats()) {
         CAPTURE(format);
         std::string output = Export(format, {SampleHostile()});
-        output = format == "pprof" ? Gunzip(output) : output;
+        output = format == "pprof" || format == "clickhouse" ? Gunzip(output) : output;
         for (const char* raw : {",\r\n", "\x1b[31m", "m\xff", "\xe2\x80\xae"}) {
             CHECK_THAT(output, !Has(raw));
         }
@@ -145,4 +146,44 @@ TEST_CASE("the page ranks groups by total time, and says when a timeline is appr
     CHECK(data["groups"][1].at("medianUs") == 812000);
     CHECK_THAT(data["stalls"][0].at("facts").dump(), !Has("approximate"));
     CHECK_THAT(data["stalls"][1].at("facts").dump(), Has("approximate"));
+}
+
+TEST_CASE("a script's frames keep their files and lines, and functions of one name stay apart") {
+    CHECK(Export("folded", {SampleScript()}) ==
+          "main;serve.<lambda> (/srv/app.py:3);get (/srv/cache.py:7) 100000\n"
+          "main;serve.<lambda> (/srv/app.py:3);get (/srv/views.py:12) 200000\n"
+          "main;serve.<lambda> (/srv/app.py:3);get (/srv/views.py:14) 100000\n");
+    CHECK_THAT(Gunzip(Export("clickhouse", {SampleScript()})), Has("get (/srv/views.py:14)"));
+    CHECK(ReadCsv(Export("csv", {SampleScript()})).at(0).at("culprit_source") == "/srv/views.py:12");
+
+    const Json frames = Json::parse(Export("speedscope", {SampleScript()})).at("shared").at("frames");
+    CHECK(frames.at(3) == Json{{"name", "get"}, {"file", "/srv/views.py"}, {"line", 14}});
+
+    const Json trace = Json::parse(Export("trace", {SampleScript()}));
+    Json slices;
+    for (const Json& event : trace.at("traceEvents")) {
+        if (event.at("name") == "get") {
+            slices.push_back({event.at("args").at("line"), event.at("dur")});
+        }
+    }
+    CHECK(slices == Json{{12, 200000}, {14, 100000}, {7, 100000}});
+}
+
+TEST_CASE(
+    "clickhouse has a row for each stall, and each stack and frame once, with ids that any export shares") {
+    const auto idsOf = [](const std::vector<SampleReport>& reports) {
+        std::map<std::string, std::multiset<uint64_t>> ids;
+        for (const Json& row : ReadJsonLines(Gunzip(Export("clickhouse", reports)))) {
+            ids[row.at("row")].insert(row.at("id").get<uint64_t>());
+        }
+        return ids;
+    };
+    auto one = idsOf({SampleJank(1)});
+    auto many = idsOf({SampleDeadlock(3), SampleJank(1), SampleJank(2)});
+    CHECK(many["stall"] == std::multiset<uint64_t>{1, 2, 3});
+    CHECK(one["stack"].size() == 4);
+    CHECK(many["stack"].size() == 5);
+    CHECK(many["frame"].size() == one["frame"].size() + 2);
+    CHECK(
+        std::includes(many["stack"].begin(), many["stack"].end(), one["stack"].begin(), one["stack"].end()));
 }

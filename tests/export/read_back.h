@@ -43,6 +43,15 @@ inline std::vector<CsvRow> ReadCsv(const std::string& text) {
     return rows;
 }
 
+inline std::vector<Json> ReadJsonLines(const std::string& text) {
+    std::vector<Json> lines;
+    std::istringstream in(text);
+    for (std::string line; std::getline(in, line);) {
+        lines.push_back(Json::parse(line));
+    }
+    return lines;
+}
+
 /// The data of an HTML report, up to where a browser would end its element.
 inline Json ReadPageData(const std::string& page) {
     const std::string opening = R"(type="application/json">)";

@@ -86,8 +86,13 @@ TEST_CASE("every export has the same time and samples") {
     for (const Json& stall : page.at("stalls")) {
         for (const Json& thread : stall.at("threads")) {
             for (const Json& span : thread.at("spans")) {
-                us["html"] += thread.at("counted") == true ? span[0].get<uint64_t>() : 0;
+                us["html"] += thread.at("role") == "watched" ? span[0].get<uint64_t>() : 0;
             }
+        }
+    }
+    for (const Json& row : ReadJsonLines(Gunzip(Export("clickhouse", reports, hide)))) {
+        for (const uint64_t time : row.value("stack_us", Json::object())) {
+            us["clickhouse"] += time;
         }
     }
     for (const CsvRow& row : ReadCsv(Export("csv", reports, hide))) {
@@ -104,7 +109,7 @@ TEST_CASE("every export has the same time and samples") {
     }
 
     for (const char* sum : {"folded", "speedscope ends", "speedscope weights", "trace stalls", "trace states",
-                            "html", "csv", "csv states"}) {
+                            "html", "clickhouse", "csv", "csv states"}) {
         CAPTURE(sum);
         CHECK(us[sum] == expected.us);
     }

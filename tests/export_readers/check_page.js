@@ -1,8 +1,11 @@
-// Usage: node check_page.js mix|heading|large FILE. Uses the HTML report as a person would.
+// Usage: node check_page.js chromium|firefox mix|tasks|heading|large FILE. Uses the HTML report as a person would.
 'use strict';
 
 const assert = require('assert');
 const {withPage} = require('./browser');
+const {tasks, touchTask} = require('./page_tasks');
+
+const [browserName, checkName, file] = process.argv.slice(2);
 
 const frame = (page, name) => page.locator('#flame').getByText(name, {exact: true});
 const widthOf = async (locator) => (await locator.boundingBox()).width;
@@ -11,7 +14,9 @@ async function checkGroups(page) {
   assert.strictEqual(await page.innerText('#headline'), '4 stalls, 6.11 s in all');
   assert.deepStrictEqual(await page.locator('.group .figure').allInnerTexts(),
       ['6.11 s', '5.00 s', '812 ms', '200 ms', '100 ms']);
-  assert.match(await page.innerText('#legend'), /unsampled 0\.4%\npartial or guessed 0\.9%/);
+  assert.match(await page.innerText('#doubts'), /unsampled 0\.4%\npartial or guessed 0\.9%/);
+  const shares = (await page.innerText('#legend')).match(/[\d.]+/g).map(Number);
+  assert.ok(Math.abs(shares.reduce((a, b) => a + b) - 100) < 0.3);
   await page.locator('.group', {hasText: 'NextToken'}).click();
   assert.strictEqual(await page.locator('.stall').count(), 1);
   await frame(page, 'all: 812 ms').waitFor();
@@ -25,7 +30,8 @@ async function checkFlameGraph(page) {
   assert.strictEqual(await frame(page, 'Parse').count(), 0);
   await page.keyboard.press('Escape');
   await frame(page, 'Parse').hover();
-  assert.match(await page.innerText('#tip'), /Parse\(char const\*\)\n600 ms, 73\.9%/);
+  assert.match(await page.innerText('#tip'),
+      /^Parse: 600 ms, 73\.9%.*\n\/src\/app.cpp:88 in app\nParse\(char const\*\)$/);
 
   await page.fill('#search', 'LOAD');
   assert.strictEqual(await page.innerText('#matched'), 'Matched 190 ms, 23.4%');
@@ -53,10 +59,10 @@ async function checkTimeline(page) {
 async function checkDetails(page) {
   await page.locator('.group', {hasText: 'All stalls'}).click();
   await page.locator('.stall', {hasText: 'ongoing hang'}).click();
-  assert.match(await page.innerText('.details'), /indexer \(42\)\nlock owner[^]*Deadlock of threads\n41, 42/);
+  assert.match(await page.innerText('.details'), /indexer \(42\) lock owner[^]*Deadlock of threads\n41, 42/);
   await frame(page, 'all: 5.00 s').waitFor();
-  await page.getByText('Last stacks of 4 other threads').click();
-  assert.strictEqual(await page.locator('.details pre').count(), 2);
+  await page.getByText('Stacks of 3 other threads').click();
+  assert.strictEqual(await page.locator('.details details .stack').count(), 1);
 }
 
 const checks = {
@@ -71,6 +77,15 @@ const checks = {
     return page.innerText('dt:text-is("Host") + dd');
   },
 
+  async tasks(page) {
+    const address = page.url();
+    for (const task of browserName === 'chromium' ? [...tasks, touchTask] : tasks) {
+      await page.evaluate((start) => location.replace(`${start}#`), address);
+      await task(page);
+    }
+    return page.innerText('#headline');
+  },
+
   heading: (page) => page.innerText('#headline'),
 
   async large(page) {
@@ -79,7 +94,7 @@ const checks = {
     await page.click('#stalls-pager [aria-label="Next page"]');
     assert.match(await page.innerText('#stalls-pager'), /^26.50 of 10,000/);
     await page.fill('#search', 'read');
-    assert.strictEqual(await page.innerText('#matched'), 'Matched 15.0 min, 50.0%');
+    assert.strictEqual(await page.innerText('#matched'), 'Matched 15 min 00 s, 50.0%');
     assert.ok(await page.locator('*').count() < 6000);
     await page.click('#groups-pager [aria-label="Next page"]');
     await page.locator('.group').last().click();
@@ -88,5 +103,4 @@ const checks = {
   },
 };
 
-const [name, file] = process.argv.slice(2);
-withPage(file, async (page) => console.log(await checks[name](page)));
+withPage(file, async (page) => console.log(await checks[checkName](page)), browserName);

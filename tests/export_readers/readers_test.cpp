@@ -5,6 +5,7 @@
 #include "support/catch.h"
 #include "support/export_samples.h"
 #include "support/scratch.h"
+#include "support/skip.h"
 
 using namespace testing;
 
@@ -29,15 +30,26 @@ public:
         return result.out;
     }
 
-    std::string Node(const std::string& script, const std::string& check) const {
-        return Read(
-            {"env", std::string("NODE_PATH=") + NODE_MODULES, "node", READERS_DIR "/" + script, check});
+    template <class... Arguments>
+    std::string Node(const std::string& script, const Arguments&... arguments) const {
+        return Read({"env", std::string("NODE_PATH=") + NODE_MODULES, "node", READERS_DIR "/" + script,
+                     arguments...});
     }
 
 private:
     ScratchDir folder_;
     std::string path_;
 };
+
+/// Its reports are known to page_tasks.js.
+Exported PageForTasks() {
+    std::vector<SampleReport> reports{SampleRecursion(), SampleHeldUp(), SampleSession(), SampleScript(),
+                                      SampleBacklog()};
+    for (uint64_t id = 1; id <= 30; ++id) {
+        reports.emplace_back(id).Add({"main", "Tick()"}, 10 + static_cast<double>(id) / 100);
+    }
+    return {"html", std::move(reports)};
+}
 
 }  // namespace
 
@@ -52,6 +64,8 @@ TEST_CASE("go tool pprof reads times, lines, mappings, build ids and labels") {
                    Has("annotation.version:[2.1]") && Has("report:[dead10cc00000001]"));
     CHECK_THAT(profile.Read({"go", "tool", "pprof", "-top", "-unit=ms", "-tagfocus=state=io"}),
                Has("accounting for 190ms"));
+    CHECK_THAT(Exported("pprof", {SampleScript()}).Read({"go", "tool", "pprof", "-top", "-lines"}),
+               Has("get /srv/views.py:12") && Has("get /srv/views.py:14") && Has("get /srv/cache.py:7"));
     CHECK_THAT(Exported("pprof", {}).Read({"go", "tool", "pprof", "-raw"}), Has("wall/nanoseconds"));
 }
 
@@ -80,11 +94,32 @@ TEST_CASE("speedscope's viewer imports the trace") {
 }
 
 TEST_CASE("in Chromium the page ranks, zooms, searches, and keeps names as text") {
-    CHECK(Exported("html", SampleMix()).Node("check_page.js", "mix") == spd::Printable(kHostileName) + "\n");
+    CHECK(Exported("html", SampleMix()).Node("check_page.js", "chromium", "mix") ==
+          spd::Printable(kHostileName) + "\n");
+}
+
+TEST_CASE("in Chromium a stall can be found, read and shared, by mouse, keyboard or touch", "[once]") {
+    CHECK(PageForTasks().Node("check_page.js", "chromium", "tasks") == "35 stalls, 5.50 s in all\n");
+}
+
+TEST_CASE("in Firefox a stall can be found, read and shared, by mouse or keyboard", "[once]") {
+    if (Run({"sh", "-c", "command -v firefox-esr"}).status != 0) {
+        Skip("Debian's firefox-esr is not installed");
+    }
+    CHECK(PageForTasks().Node("check_page.js", "firefox", "tasks") == "35 stalls, 5.50 s in all\n");
+}
+
+TEST_CASE("sentry-cli sends an envelope that Spotlight reads, and finds the same debug id in the file") {
+    SampleReport report = SampleHeldUp();
+    report.data.modules[0].buildId = BUILD_ID;
+    CHECK_THAT(Exported("sentry", {report})
+                   .Node("check_sentry.js", std::filesystem::read_symlink("/proc/self/exe").string()),
+               Has("AppHang") && Has("task \"search\" took 500.0 ms in Lookup() (lock)") &&
+                   Has("at Lookup() (app.cpp)") && Has("evictor"));
 }
 
 TEST_CASE("in Chromium a page of no stalls says so") {
-    CHECK(Exported("html", {}).Node("check_page.js", "heading") == "0 stalls, 0.00 ms in all\n");
+    CHECK(Exported("html", {}).Node("check_page.js", "chromium", "heading") == "0 stalls, 0.00 ms in all\n");
 }
 
 TEST_CASE("in Chromium a page of 10,000 stalls stays small enough to use") {
@@ -98,5 +133,5 @@ TEST_CASE("in Chromium a page of 10,000 stalls stays small enough to use") {
         report.Add({"main", handler, "libc:read"}, 90, sp::StallCause::kIo);
     }
     const Exported page("html", std::move(reports));
-    CHECK(page.Node("check_page.js", "large") == "10,000 stalls, 30.0 min in all\n");
+    CHECK(page.Node("check_page.js", "chromium", "large") == "10,000 stalls, 30 min 00 s in all\n");
 }

@@ -4,12 +4,15 @@
 #include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <mutex>
 #include <random>
 
 #include "commands/commands.h"
 #include "commands/report_commands.h"
+#include "commands/report_stream.h"
 #include "core/text.h"
 #include "export/exporter.h"
+#include "export/timeline.h"
 #include "os/file.h"
 
 namespace stackprinter::detail {
@@ -68,39 +71,106 @@ private:
     std::ofstream out_;
 };
 
-}  // namespace
+/// The output of an export. Nothing is created before the first stall or the end, so a run that can read
+/// no input leaves no trace.
+class Destination {
+public:
+    Destination(const ExportFormat& format, std::string path) : format_(format), path_(std::move(path)) {}
 
-int RunExport(const ReportOptions& options, Console& console) {
+    /// Any thread.
+    void Add(const Timeline& timeline) {
+        const std::lock_guard lock(mutex_);
+        Open();
+        if (exporter_) {
+            exporter_->Add(timeline);
+            return;
+        }
+        OutputFile file(std::filesystem::path(path_) / format_.fileOfStall(timeline.data));
+        const std::unique_ptr<Exporter> exporter = format_.make(file.Stream());
+        exporter->Add(timeline);
+        exporter->Finish();
+        file.Commit();
+    }
+
+    void Finish() {
+        Open();
+        if (exporter_) {
+            exporter_->Finish();
+        }
+        if (file_) {
+            file_->Commit();
+        }
+    }
+
+private:
+    void Open() {
+        if (opened_) {
+            return;
+        }
+        if (format_.fileOfStall == nullptr) {
+            exporter_ = format_.make(path_ == "-" ? std::cout : file_.emplace(path_).Stream());
+        } else if (std::error_code error; !std::filesystem::create_directories(path_, error) && error) {
+            throw std::runtime_error(fmt::format("cannot make the folder {}: {}", path_, error.message()));
+        }
+        opened_ = true;
+    }
+
+    const ExportFormat& format_;
+    std::string path_;
+    std::mutex mutex_;
+    bool opened_ = false;
+    std::optional<OutputFile> file_;
+    std::unique_ptr<Exporter> exporter_;  // Null for a folder.
+};
+
+/// Why -o cannot be used; empty if it can.
+std::string OutputObjection(const ReportOptions& options, const ExportFormat& format) {
     for (const std::string& input : options.inputs) {
         if (std::error_code ignored; options.output.ends_with(".spr") ||
                                      (std::filesystem::is_regular_file(input, ignored) &&
                                       std::filesystem::equivalent(input, options.output, ignored))) {
-            console.Note(
-                fmt::format("-o {} names a report or an input, which would be lost", options.output));
-            return kExitBadUsage;
+            return fmt::format("-o {} names a report or an input, which would be lost", options.output);
         }
     }
+    if (format.fileOfStall != nullptr && options.output == "-") {
+        return fmt::format("{} writes a file for each stall, so -o must name a folder", format.name);
+    }
+    return "";
+}
+
+}  // namespace
+
+int RunExport(const ReportOptions& options, Console& console) {
+    const ExportFormat& format = FindExportFormat(options.format);
+    if (const std::string objection = OutputObjection(options, format); !objection.empty()) {
+        console.Note(objection);
+        return kExitBadUsage;
+    }
+
     ReportSource source(options.source, console);
-    source.Load(options.inputs);
-    if (source.Loaded() == 0 && console.SawBadInput()) {
+    Destination destination(format, options.output);
+    const auto add = [&destination](const NamedReport& report, const std::string& name) {
+        destination.Add(MakeTimeline(report, name));
+    };
+    uint64_t exported = 0;
+    if (format.order == ExportFormat::Order::kAny && options.source.filter.fingerprints.empty()) {
+        exported = StreamReports(options.inputs, options.source, source.Symbols(), console, add);
+    } else {
+        source.Load(options.inputs);
+        exported = source.Loaded();
+        console.StartProgress("exporting", exported);
+        source.VisitOldestFirst(add);
+    }
+    console.EndProgress();
+
+    if (exported == 0 && console.SawBadInput()) {
         console.Note("no report could be read, so nothing was written");
         return source.Finish();
     }
-    if (source.Loaded() == 0) {
+    if (exported == 0) {
         console.Note("no report to export");
     }
-
-    std::optional<OutputFile> file;
-    const auto exporter = MakeExporter(
-        options.format, options.output == "-" ? std::cout : file.emplace(options.output).Stream());
-    console.StartProgress("exporting", source.Loaded());
-    source.VisitOldestFirst(
-        [&](const NamedReport& report, const std::string& name) { exporter->Add(report, name); });
-    exporter->Finish();
-    console.EndProgress();
-    if (file) {
-        file->Commit();
-    }
+    destination.Finish();
     return source.Finish();
 }
 

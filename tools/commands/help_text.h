@@ -21,7 +21,9 @@ inline constexpr const char* kPrintHelp = R"(Examples:
 inline constexpr const char* kExportHelp = R"(Examples:
   stackprinter export --format html -o stalls.html --symbols debug reports
   stackprinter export --format pprof -o stalls.pb.gz reports && go tool pprof -top stalls.pb.gz
-  stackprinter export --format folded -o - reports | flamegraph.pl > stalls.svg)";
+  stackprinter export --format folded -o - reports | flamegraph.pl > stalls.svg
+  stackprinter export --format sentry -o out reports && sentry-cli send-envelope --raw 'out/*.envelope'
+  stackprinter export --format clickhouse -o stalls.jsonl.gz reports)";
 
 inline constexpr const char* kSummaryHelp = R"(Examples:
   stackprinter summary --symbols debug reports

@@ -2,7 +2,8 @@ find_package(nlohmann_json REQUIRED)
 stackprinter_header_library(sp_protozero protozero/pbf_builder.hpp)
 
 # The HTML report's sources become two strings, and the exporter writes its data between them.
-set(scripts web/model.js web/widgets.js web/flame.js web/stalls.js web/page.js)
+set(scripts web/model.js web/call_tree.js web/phases.js web/widgets.js web/address.js web/flame.js web/timeline.js
+    web/details.js web/stalls.js web/groups.js web/page.js)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS web/page.html web/page.css ${scripts})
 file(READ web/page.css STYLE)
 set(SCRIPT "")
@@ -22,3 +23,5 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 stackprinter_layer(export SOURCES ${sources} USES sp_core sp_grouping sp_print sp_serialize ZLIB::ZLIB)
 target_link_libraries(sp_export PRIVATE nlohmann_json::nlohmann_json sp_protozero)
 target_include_directories(sp_export PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+install(DIRECTORY clickhouse DESTINATION ${CMAKE_INSTALL_DATADIR}/stackprinter)

@@ -18,11 +18,11 @@ public:
         for (size_t state = 0; state < kCauseCount; ++state) {
             out_ << ToString(static_cast<StallCause>(state)) << "_ms,";
         }
-        out_ << "unsampled_ms,partial_ms,guessed_ms,paused_ms,samples,lost_samples,annotations,file\r\n";
+        out_ << "unsampled_ms,partial_ms,guessed_ms,paused_ms,samples,lost_samples,annotations,file,"
+                "culprit_source\r\n";
     }
 
-    void Add(const NamedReport& report, std::string_view source) override {
-        const Timeline timeline = MakeTimeline(report, source);
+    void Add(const Timeline& timeline) override {
         const TimelineTotals totals = SumTimeline(timeline);
         const ReportData& data = timeline.data;
         std::string row = fmt::format(
@@ -40,10 +40,11 @@ public:
             annotations.append(annotations.empty() ? "" : "; ").append(key).append("=").append(value);
         }
         out_ << row
-             << fmt::format("{},{},{},{},{},{},{},{}\r\n", MillisLabel(totals.unsampledUs),
+             << fmt::format("{},{},{},{},{},{},{},{},{}\r\n", MillisLabel(totals.unsampledUs),
                             MillisLabel(totals.partialUs), MillisLabel(totals.guessedUs),
                             MillisLabel(RoundToMicros(data.paused)), totals.samples, data.lostSamples,
-                            SpreadsheetCell(annotations), SpreadsheetCell(source));
+                            SpreadsheetCell(annotations), SpreadsheetCell(timeline.stall.source),
+                            SpreadsheetCell(CulpritPlace(timeline.stall)));
     }
 
     void Finish() override {}

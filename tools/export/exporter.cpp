@@ -12,19 +12,18 @@
 namespace stackprinter::detail {
 namespace {
 
-struct ExportFormat {
-    std::string_view name;
-    std::unique_ptr<Exporter> (*make)(std::ostream&);
-};
+constexpr auto kOldestFirst = ExportFormat::Order::kOldestFirst;
 
-constexpr std::array<ExportFormat, 7> kExportFormats{{
+constexpr std::array<ExportFormat, 9> kExportFormats{{
     {"folded", MakeFoldedExporter},
     {"pprof", MakePprofExporter},
-    {"speedscope", MakeSpeedscopeExporter},
-    {"trace", MakeTraceExporter},
+    {"speedscope", MakeSpeedscopeExporter, kOldestFirst},
+    {"trace", MakeTraceExporter, kOldestFirst},
     {"html", MakeHtmlExporter},
-    {"csv", MakeCsvExporter},
-    {"framemap", MakeFrameMapExporter},
+    {"csv", MakeCsvExporter, kOldestFirst},
+    {"framemap", MakeFrameMapExporter, kOldestFirst},
+    {"sentry", MakeSentryExporter, ExportFormat::Order::kAny, SentryFileName},
+    {"clickhouse", MakeClickHouseExporter},
 }};
 
 }  // namespace
@@ -38,14 +37,14 @@ std::vector<std::string> ExportFormats() {
     return names;
 }
 
-std::unique_ptr<Exporter> MakeExporter(std::string_view format, std::ostream& out) {
+const ExportFormat& FindExportFormat(std::string_view name) {
     for (const ExportFormat& known : kExportFormats) {
-        if (known.name == format) {
-            return known.make(out);
+        if (known.name == name) {
+            return known;
         }
     }
-    throw std::invalid_argument(fmt::format("unknown export format '{}'; the formats are {}",
-                                            Printable(format), fmt::join(ExportFormats(), ", ")));
+    throw std::invalid_argument(fmt::format("unknown export format '{}'; the formats are {}", Printable(name),
+                                            fmt::join(ExportFormats(), ", ")));
 }
 
 }  // namespace stackprinter::detail

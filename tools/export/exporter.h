@@ -1,6 +1,7 @@
 // Writes reports in the formats of other tools.
 #pragma once
 
+#include <cstdint>
 #include <iosfwd>
 #include <memory>
 #include <string>
@@ -9,7 +10,8 @@
 
 namespace stackprinter::detail {
 
-struct NamedReport;
+struct ReportData;
+struct Timeline;
 
 /// Makes one output from any number of reports. One thread at a time. It may write in any call, and
 /// leaves it to the caller to check the stream.
@@ -17,17 +19,31 @@ class Exporter {
 public:
     virtual ~Exporter() = default;
 
-    /// Keeps no reference to `report`. Reports appear in the order added; `source` names the input file.
-    virtual void Add(const NamedReport& report, std::string_view source) = 0;
+    /// Keeps no reference to `timeline`.
+    virtual void Add(const Timeline& timeline) = 0;
 
     /// Completes the output. Call it once, last, even if nothing was added.
     virtual void Finish() = 0;
 };
 
-/// The names that MakeExporter takes.
+struct ExportFormat {
+    enum class Order : uint8_t {
+        kOldestFirst,  ///< Its readers show stalls in the order added.
+        kAny,
+    };
+
+    std::string_view name;
+    /// `out` must outlive the result.
+    std::unique_ptr<Exporter> (*make)(std::ostream& out) = nullptr;
+    Order order = Order::kAny;
+    /// Set if a file can hold only one stall, so that the output is a folder. It gives that file's name.
+    std::string (*fileOfStall)(const ReportData& report) = nullptr;
+};
+
+/// The names that FindExportFormat takes.
 std::vector<std::string> ExportFormats();
 
-/// `out` must outlive the result. Throws std::invalid_argument for an unknown format.
-std::unique_ptr<Exporter> MakeExporter(std::string_view format, std::ostream& out);
+/// Throws std::invalid_argument for an unknown name.
+const ExportFormat& FindExportFormat(std::string_view name);
 
 }  // namespace stackprinter::detail

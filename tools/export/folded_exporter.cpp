@@ -4,68 +4,51 @@
 #include <map>
 #include <ostream>
 
+#include "export/folded_name.h"
 #include "export/formats.h"
-#include "export/timeline.h"
+#include "export/stack_tree.h"
 
 namespace stackprinter::detail {
 namespace {
-
-/// The format has no escaping, so what a reader would act on is spelled \xNN, as Printable does.
-std::string FoldedName(std::string_view name) {
-    const size_t beforeNumber = name.find_last_not_of("0123456789.");
-    std::string result;
-    for (size_t at = 0; at < name.size(); ++at) {
-        const char letter = name[at];
-        // flamegraph.pl takes a last " 12" for a second count, and puts names in single-quoted JavaScript,
-        // where it escapes quotes but not backslashes. Other readers skip lines that start with '#'.
-        const bool active = letter == ';' || letter == '\'' || (letter == ' ' && at == beforeNumber) ||
-                            (letter == '#' && at == 0);
-        if (active) {
-            result += fmt::format("\\x{:02x}", static_cast<uint8_t>(letter));
-        } else {
-            result += letter;
-        }
-    }
-    return result;
-}
 
 class FoldedExporter final : public Exporter {
 public:
     explicit FoldedExporter(std::ostream& out) : out_(out) {}
 
-    void Add(const NamedReport& report, std::string_view source) override {
-        const Timeline timeline = MakeTimeline(report, source);
-        std::map<uint32_t, uint64_t> stackUs;
-        for (const Track& track : timeline.tracks) {
-            for (const Span& span : track.spans) {
-                if (track.counted && span.us > 0) {
-                    stackUs[span.stack] += span.us;
-                }
-            }
-        }
-        std::vector<std::string> names;
-        names.reserve(timeline.frames.size());
-        for (const TimelineFrame& frame : timeline.frames) {
-            names.push_back(FoldedName(frame.name));
-        }
-        for (const auto& [stack, us] : stackUs) {
-            std::string line;
-            for (const uint32_t frame : timeline.stacks[stack].frames) {
-                line.append(line.empty() ? "" : ";").append(names[frame]);
-            }
-            lines_[line] += us;
+    void Add(const Timeline& timeline) override {
+        const std::vector<uint32_t> leaves = tree_.Add(timeline);
+        const std::vector<uint64_t> times = TimeByStack(timeline);
+        nodeUs_.resize(tree_.Nodes().size());
+        for (size_t stack = 0; stack < leaves.size(); ++stack) {
+            nodeUs_[leaves[stack]] += times[stack];
         }
     }
 
     void Finish() override {
-        for (const auto& [line, us] : lines_) {
+        std::vector<std::string> names(tree_.Frames().Entries().size());
+        for (uint32_t entry = 0; entry < names.size(); ++entry) {
+            names[entry] = FoldedName(tree_.Frames(), entry);
+        }
+        // Functions of one name in two modules make one line.
+        std::map<std::string, uint64_t> lines;
+        for (uint32_t node = 0; node < nodeUs_.size(); ++node) {
+            if (nodeUs_[node] > 0) {
+                std::string line;
+                for (const uint32_t entry : tree_.PathTo(node)) {
+                    line.append(line.empty() ? "" : ";").append(names[entry]);
+                }
+                lines[line] += nodeUs_[node];
+            }
+        }
+        for (const auto& [line, us] : lines) {
             out_ << fmt::format("{} {}\n", line, us);
         }
     }
 
 private:
     std::ostream& out_;
-    std::map<std::string, uint64_t> lines_;
+    StackTree tree_{FrameTable::Lines::kOfScripts};
+    std::vector<uint64_t> nodeUs_;
 };
 
 }  // namespace

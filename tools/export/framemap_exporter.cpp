@@ -17,8 +17,8 @@ class FrameMapExporter final : public Exporter {
 public:
     explicit FrameMapExporter(std::ostream& out) : out_(out), table_(kMergedTableBytes) {}
 
-    void Add(const NamedReport& report, std::string_view /*source*/) override {
-        const ReportData& data = report.data;
+    void Add(const Timeline& timeline) override {
+        const ReportData& data = timeline.data;
         const ReportPcs pcs(data);
         const std::vector<StackId> merged = Merge(pcs.Table());
         for (const ThreadInfo& thread : data.threads) {

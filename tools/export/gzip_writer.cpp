@@ -9,7 +9,8 @@ namespace stackprinter::detail {
 GzipWriter::GzipWriter(std::ostream& out) : out_(out) {
     constexpr int kGzipWindowBits = MAX_WBITS + 16;
     constexpr int kDefaultMemoryLevel = 8;
-    if (deflateInit2(&stream_, Z_DEFAULT_COMPRESSION, Z_DEFLATED, kGzipWindowBits, kDefaultMemoryLevel,
+    // At the default level, compressing would be most of an export's work.
+    if (deflateInit2(&stream_, Z_BEST_SPEED, Z_DEFLATED, kGzipWindowBits, kDefaultMemoryLevel,
                      Z_DEFAULT_STRATEGY) != Z_OK) {
         throw std::bad_alloc();
     }

@@ -1,15 +1,89 @@
 // The HTML report: the page in web/, with the stalls written into it as JSON. web/model.js has the schema.
+#include <fmt/compile.h>
+
 #include "analysis/function_names.h"
 #include "export/formats.h"
-#include "export/function_table.h"
+#include "export/holders.h"
 #include "export/json_stream.h"
 #include "export/labels.h"
+#include "export/stack_tree.h"
+#include "export/stall_facts.h"
 #include "html_page.h"
 #include "print/inert_text.h"
+#include "print/json_writer.h"
 #include "print/time_text.h"
 
 namespace stackprinter::detail {
 namespace {
+
+/// Only C++ has parameters and template arguments to drop. The brackets in "get.<lambda>" are neither.
+std::string BoxLabel(const std::string& name, bool script) {
+    return script ? name : BriefName(name);
+}
+
+/// The names of one stall's nested tasks and waits, to which its spans refer by index. The first is empty.
+class SpanTexts {
+public:
+    explicit SpanTexts(const ReportData& data) : data_(data) {
+        for (const Wait& wait : data.waits) {
+            texts_.push_back(WaitLabel(wait));
+        }
+    }
+
+    uint64_t OfWait(const Wait* wait) const {
+        return wait == nullptr ? 0 : static_cast<uint64_t>(wait - data_.waits.data()) + 1;
+    }
+
+    uint64_t OfTask(std::string_view task) {
+        if (task.empty() || task == data_.task) {
+            return 0;
+        }
+        const auto [place, added] = tasks_.try_emplace(task, texts_.size());
+        if (added) {
+            texts_.push_back(Printable(task));
+        }
+        return place->second;
+    }
+
+    const std::vector<std::string>& All() const { return texts_; }
+
+private:
+    const ReportData& data_;
+    std::map<std::string_view, uint64_t> tasks_;
+    std::vector<std::string> texts_{""};
+};
+
+/// The page shows lines and not addresses, so more neighbours are alike than in the track.
+std::string PageSpans(const Track& track, const std::vector<uint32_t>& leaves, SpanTexts& texts) {
+    using Activity = std::array<uint64_t, 4>;  // State, node, task and wait.
+    std::vector<std::pair<uint64_t, Activity>> spans;
+    uint64_t endUs = 0;
+    for (const Span& span : track.spans) {
+        if (span.startUs > endUs) {
+            spans.emplace_back(span.startUs - endUs, Activity{});
+        }
+        const Activity activity{static_cast<uint64_t>(span.state), leaves[span.stack],
+                                texts.OfTask(span.task), texts.OfWait(span.wait)};
+        if (spans.empty() || spans.back().second != activity) {
+            spans.emplace_back(0, activity);
+        }
+        spans.back().first += span.us;
+        endUs = span.startUs + span.us;
+    }
+
+    fmt::memory_buffer json;
+    const char* separator = "";
+    for (const auto& [us, activity] : spans) {
+        const auto& [state, node, task, wait] = activity;
+        fmt::format_to(fmt::appender(json), FMT_COMPILE("{}[{},{},{}"), separator, us, state, node);
+        if (task != 0 || wait != 0) {
+            fmt::format_to(fmt::appender(json), FMT_COMPILE(",{},{}"), task, wait);
+        }
+        json.push_back(']');
+        separator = ",";
+    }
+    return '[' + fmt::to_string(json) + ']';
+}
 
 class HtmlExporter final : public Exporter {
 public:
@@ -17,25 +91,26 @@ public:
         out_ << kPageBeforeData << R"({"stalls":[)";
     }
 
-    void Add(const NamedReport& report, std::string_view source) override {
-        const Timeline timeline = MakeTimeline(report, source);
-        const std::vector<size_t> leaves = AddStacks(timeline);
-        nlohmann::json stall;
-        stall["fingerprint"] = timeline.stall.fingerprint;
-        stall["task"] = TaskLabel(timeline.data);
-        stall["kind"] = ToString(timeline.data.kind);
-        stall["ongoing"] = timeline.data.outcome == StallOutcome::kOngoing;
-        stall["start"] = IsoTime(timeline.data.start);
-        stall["us"] = timeline.durationUs;
-        stall["facts"] = StallFacts(timeline);
-        for (const Track& track : timeline.tracks) {
-            nlohmann::json& thread = stall["threads"].emplace_back();
-            thread["name"] = ThreadLabel(*track.thread);
-            thread["role"] = RoleLabel(track.thread->role);
-            thread["counted"] = track.counted;
-            thread["spans"] = PageSpans(track, leaves);
+    void Add(const Timeline& timeline) override {
+        const ReportData& data = timeline.data;
+        JsonWriter json;
+        json.Open('{').Key("id").Text(fmt::format("{:016x}", data.id));
+        json.Key("fingerprint").Text(timeline.stall.fingerprint);
+        json.Key("task").Text(TaskLabel(data));
+        json.Key("kind").Text(ToString(data.kind));
+        json.Key("ongoing").Bool(data.outcome == StallOutcome::kOngoing);
+        json.Key("backlog").Count(data.backlogTasks);
+        json.Key("cause").Count(static_cast<uint64_t>(MainCause(data)));
+        json.Key("start").Text(IsoTime(data.start));
+        json.Key("us").Count(timeline.durationUs);
+        json.Key("culprit").Integer(AddCulprit(timeline));
+        json.Key("facts").Open('[');
+        for (const auto& [heading, value] : StallFacts(timeline)) {
+            json.Open('[').Text(heading).Text(value).Close(']');
         }
-        stalls_.Write(stall);
+        json.Close(']');
+        WriteThreads(timeline, json);
+        stalls_.WriteText(json.Close('}').Take());
         groups_.Add(timeline.stall);
     }
 
@@ -44,72 +119,70 @@ public:
         for (size_t state = 0; state < kCauseCount; ++state) {
             states.Write(ToString(static_cast<StallCause>(state)));
         }
+        JsonElements functions = NextArray("functions");
+        for (const FrameTable::Function& function : tree_.Frames().Functions()) {
+            functions.Write({{"name", function.name},
+                             {"brief", BoxLabel(function.name, function.script)},
+                             {"module", function.module},
+                             {"marker", function.marker},
+                             {"script", function.script},
+                             {"own", function.own},
+                             {"glue", function.glue}});
+        }
         JsonElements frames = NextArray("frames");
-        for (const FunctionTable::Function& function : functions_.Functions()) {
-            frames.Write({{"name", function.name},
-                          {"brief", BriefName(function.name)},
-                          {"module", function.module},
-                          {"file", function.file},
-                          {"marker", function.marker},
-                          {"glue", function.glue}});
+        for (const FrameTable::Entry& entry : tree_.Frames().Entries()) {
+            frames.Write({entry.function, PlaceLabel(entry.file, entry.line)});
         }
         JsonElements nodes = NextArray("nodes");
-        for (const Node& node : nodes_) {
-            nodes.Write(node);
+        for (const auto& [parent, frame] : tree_.Nodes()) {
+            nodes.WriteText(fmt::format(FMT_COMPILE("[{},{}]"), parent, frame));
         }
         JsonElements groups = NextArray("groups");
         for (const Group* group : groups_.Ranked()) {
-            const std::string culprit = Printable(group->example.CulpritName());
-            groups.Write({{"fingerprint", group->example.fingerprint},
-                          {"title", BriefName(culprit)},
-                          {"culprit", culprit},
-                          {"place", CulpritPlace(group->example)},
-                          {"cause", ToString(group->Cause())},
-                          {"medianUs", RoundToMicros(group->Median())},
-                          {"p95Us", RoundToMicros(group->P95())}});
+            groups.Write(GroupJson(*group));
         }
         out_ << "]}" << kPageAfterData;
     }
 
 private:
-    using Node = std::pair<size_t, size_t>;  ///< Its parent and its function.
-    using PageSpan = std::array<uint64_t, 3>;
-
-    /// Merges the timeline's stacks into the page's one tree, and gives the node where each ends.
-    std::vector<size_t> AddStacks(const Timeline& timeline) {
-        const std::vector<size_t> functionOf = functions_.Add(timeline);
-        std::vector<size_t> leaves;
-        for (const TimelineStack& stack : timeline.stacks) {
-            size_t node = 0;
-            for (const uint32_t frame : stack.frames) {
-                const Node child{node, functionOf[frame]};
-                const auto [index, added] = nodeIndices_.Add(child);
-                if (added) {
-                    nodes_.push_back(child);
-                }
-                node = index + 1;
-            }
-            leaves.push_back(node);
+    /// The index of the function to blame, or -1.
+    int64_t AddCulprit(const Timeline& timeline) {
+        const TimelineFrame* culprit = CulpritFrame(timeline);
+        if (culprit == nullptr) {
+            return -1;
         }
-        return leaves;
+        const uint32_t entry = tree_.Frames().Add(*culprit);
+        return tree_.Frames().Entries()[entry].function;
     }
 
-    /// The page shows functions and not addresses, so more neighbours are alike than in the track.
-    static std::vector<PageSpan> PageSpans(const Track& track, const std::vector<size_t>& leaves) {
-        std::vector<PageSpan> spans;
-        uint64_t endUs = 0;
-        for (const Span& span : track.spans) {
-            if (span.startUs > endUs) {
-                spans.push_back({span.startUs - endUs, 0, 0});
-            }
-            const auto state = static_cast<uint64_t>(span.state);
-            if (spans.empty() || spans.back()[1] != state || spans.back()[2] != leaves[span.stack]) {
-                spans.push_back({0, state, leaves[span.stack]});
-            }
-            spans.back()[0] += span.us;
-            endUs = span.startUs + span.us;
+    void WriteThreads(const Timeline& timeline, JsonWriter& json) {
+        const std::vector<uint32_t> leaves = tree_.Add(timeline);
+        SpanTexts texts(timeline.data);
+        json.Key("threads").Open('[');
+        for (const Track& track : timeline.tracks) {
+            json.Open('{').Key("name").Text(ThreadLabel(*track.thread));
+            json.Key("role").Text(RoleLabel(timeline.data, *track.thread));
+            json.Key("spans").Raw(PageSpans(track, leaves, texts)).Close('}');
         }
-        return spans;
+        json.Close(']').Key("texts").Open('[');
+        for (const std::string& text : texts.All()) {
+            json.Text(text);
+        }
+        json.Close(']');
+    }
+
+    static nlohmann::json GroupJson(const Group& group) {
+        const Stall& example = group.example;
+        const std::string culprit = Printable(example.CulpritName());
+        const bool script =
+            !example.path.empty() && example.path.back().module.empty() && !example.path.back().file.empty();
+        return {{"fingerprint", example.fingerprint},
+                {"title", BoxLabel(culprit, script)},
+                {"culprit", culprit},
+                {"place", CulpritPlace(example)},
+                {"cause", ToString(group.Cause())},
+                {"medianUs", RoundToMicros(group.Median())},
+                {"p95Us", RoundToMicros(group.P95())}};
     }
 
     JsonElements NextArray(std::string_view key) {
@@ -119,9 +192,7 @@ private:
 
     std::ostream& out_;
     JsonElements stalls_;
-    FunctionTable functions_;
-    Interner<Node> nodeIndices_;
-    std::vector<Node> nodes_{{0, 0}};
+    StackTree tree_{FrameTable::Lines::kOfAll};
     Groups groups_;
 };
 

@@ -1,24 +1,17 @@
 #include "export/json_stream.h"
 
-#include <string_view>
 #include <utility>
 
 namespace stackprinter::detail {
 
-void WriteJson(const nlohmann::json& value, std::ostream& out) {
-    const std::string text = value.dump();
-    std::string_view rest = text;
-    // "</script" would end the element, and "<!--" would keep it from ending.
-    for (size_t at = rest.find('<'); at != std::string_view::npos; at = rest.find('<')) {
-        out << rest.substr(0, at) << "\\u003c";
-        rest.remove_prefix(at + 1);
-    }
-    out << rest;
-}
-
-void JsonElements::Write(const nlohmann::json& element) {
+void JsonElements::WriteText(std::string_view json) {
     out_ << (std::exchange(first_, false) ? "\n" : ",\n");
-    WriteJson(element, out_);
+    // "</script" would end the element, and "<!--" would keep it from ending.
+    for (size_t at = json.find('<'); at != std::string_view::npos; at = json.find('<')) {
+        out_ << json.substr(0, at) << "\\u003c";
+        json.remove_prefix(at + 1);
+    }
+    out_ << json;
 }
 
 }  // namespace stackprinter::detail

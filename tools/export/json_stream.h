@@ -2,18 +2,20 @@
 
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <string_view>
 
 namespace stackprinter::detail {
 
-/// Writes compact JSON that is also safe inside an HTML script element. Strings must be UTF-8.
-void WriteJson(const nlohmann::json& value, std::ostream& out);
-
 /// Writes the elements of an array as they come, one to a line. The caller writes the brackets.
+/// The output is also safe inside an HTML script element.
 class JsonElements {
 public:
     explicit JsonElements(std::ostream& out) : out_(out) {}
 
-    void Write(const nlohmann::json& element);
+    /// Its strings must be UTF-8.
+    void Write(const nlohmann::json& element) { WriteText(element.dump()); }
+    /// For an element that is already JSON.
+    void WriteText(std::string_view json);
 
 private:
     std::ostream& out_;

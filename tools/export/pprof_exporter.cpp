@@ -17,8 +17,7 @@ class PprofExporter final : public Exporter {
 public:
     explicit PprofExporter(std::ostream& out) : writer_(out) {}
 
-    void Add(const NamedReport& report, std::string_view source) override {
-        const Timeline timeline = MakeTimeline(report, source);
+    void Add(const Timeline& timeline) override {
         const ReportData& data = timeline.data;
         earliest_ = std::min(earliest_.value_or(data.start), data.start);
         for (const Module& module : data.modules) {
@@ -28,7 +27,8 @@ public:
         }
 
         PprofWriter::Labels labels;
-        AddLabel(labels, "report", fmt::format("{:016x}", data.id));
+        labels.emplace_back(writer_.AddString("report"),
+                            writer_.AddUniqueString(fmt::format("{:016x}", data.id)));
         AddLabel(labels, "fingerprint", timeline.stall.fingerprint);
         AddLabel(labels, "kind", ToString(data.kind));
         AddLabel(labels, "outcome", ToString(data.outcome));
@@ -47,8 +47,8 @@ public:
     void Finish() override { writer_.Finish(earliest_.value_or(Nanos{})); }
 
 private:
-    /// By their innermost frames. A report's stacks share most of theirs, and the writer's look-up is slow.
-    using KnownLocations = std::map<const TimelineFrame*, uint64_t>;
+    /// By the index of their innermost frames, or 0. A report's stacks share most of theirs.
+    using KnownLocations = std::vector<uint64_t>;
 
     void AddLabel(PprofWriter::Labels& labels, std::string_view key, std::string_view value) {
         if (!value.empty()) {
@@ -65,7 +65,7 @@ private:
         }
         AddLabel(labels, "thread", track.thread->name);
         const size_t sharedLabels = labels.size();
-        KnownLocations known;
+        KnownLocations known(timeline.frames.size());
         for (const auto& [key, sum] : sums) {
             const auto& [stack, state, task] = key;
             labels.resize(sharedLabels);
@@ -80,6 +80,7 @@ private:
     std::vector<uint64_t> Locations(const Timeline& timeline, const TimelineStack& stack,
                                     KnownLocations& known) {
         std::vector<uint64_t> locations;
+        locations.reserve(stack.frames.size());
         boost::container::small_vector<const TimelineFrame*, 8> atAddress;
         for (size_t depth = stack.frames.size(); depth-- > 0;) {
             const TimelineFrame& frame = timeline.frames[stack.frames[depth]];
@@ -87,11 +88,11 @@ private:
             // The function that it was inlined into may be hidden, and may recurse.
             if (!frame.inlined || depth == 0 || stack.frames[depth - 1] <= stack.frames[depth] ||
                 timeline.frames[stack.frames[depth - 1]].origin != frame.origin) {
-                const auto [location, added] = known.try_emplace(atAddress.front());
-                if (added) {
-                    location->second = writer_.AddLocation({atAddress.data(), atAddress.size()});
+                uint64_t& location = known[stack.frames[depth + atAddress.size() - 1]];
+                if (location == 0) {
+                    location = writer_.AddLocation({atAddress.data(), atAddress.size()});
                 }
-                locations.push_back(location->second);
+                locations.push_back(location);
                 atAddress.clear();
             }
         }

@@ -36,6 +36,8 @@ enum class FunctionField : protozero::pbf_tag_type { kId = 1, kName = 2, kFileNa
 
 using ProfileBuilder = protozero::pbf_builder<ProfileField>;
 
+/// A call of deflate for each sample would cost more than the compression itself.
+constexpr size_t kBatchBytes = size_t{64} << 10U;
 constexpr std::string_view kWallSampleType = "wall";
 
 }  // namespace
@@ -47,12 +49,16 @@ PprofWriter::PprofWriter(std::ostream& out) : gzip_(out) {
 }
 
 uint64_t PprofWriter::AddString(std::string_view text) {
-    const std::string printable = Printable(text);
-    const auto [index, added] = strings_.Add(printable);
+    const auto [number, added] = strings_.Add(text);
     if (added) {
-        ProfileBuilder(pending_).add_string(ProfileField::kStringTable, printable);
+        stringIndices_.push_back(AddUniqueString(text));
     }
-    return index;
+    return stringIndices_[number];
+}
+
+uint64_t PprofWriter::AddUniqueString(std::string_view text) {
+    ProfileBuilder(pending_).add_string(ProfileField::kStringTable, Printable(text));
+    return stringCount_++;
 }
 
 void PprofWriter::AddSampleType(std::string_view type, std::string_view unit) {
@@ -102,22 +108,23 @@ uint64_t PprofWriter::AddFunction(const TimelineFrame& frame) {
 uint64_t PprofWriter::AddLocation(std::span<const TimelineFrame* const> frames) {
     const TimelineFrame& first = *frames.front();
     const uint64_t mapping = first.module != nullptr ? AddMapping(*first.module) : 0;
-    const uint64_t address = first.origin != nullptr ? first.origin->address : 0;
-    Lines lines;
+    const uint64_t address = first.origin != nullptr && !first.IsScript() ? first.origin->address : 0;
+    locationKey_ = {mapping, address};
     for (const TimelineFrame* frame : frames) {
-        lines.emplace_back(AddFunction(*frame), frame->line);
+        locationKey_.push_back(AddFunction(*frame));
+        locationKey_.push_back(frame->line);
     }
-    const auto [index, added] = locations_.Add({mapping, address, lines});
+    const auto [index, added] = locations_.Add(locationKey_);
     if (added) {
         ProfileBuilder profile(pending_);
         protozero::pbf_builder<LocationField> message(profile, ProfileField::kLocation);
         message.add_uint64(LocationField::kId, index + 1);
         message.add_uint64(LocationField::kMappingId, mapping);
         message.add_uint64(LocationField::kAddress, address);
-        for (const auto& [function, number] : lines) {
+        for (size_t at = 2; at < locationKey_.size(); at += 2) {
             protozero::pbf_builder<LineField> line(message, LocationField::kLine);
-            line.add_uint64(LineField::kFunctionId, function);
-            line.add_uint64(LineField::kLine, number);
+            line.add_uint64(LineField::kFunctionId, locationKey_[at]);
+            line.add_uint64(LineField::kLine, locationKey_[at + 1]);
         }
     }
     return index + 1;
@@ -137,7 +144,9 @@ void PprofWriter::AddSample(const std::vector<uint64_t>& locations, uint64_t cou
             label.add_uint64(LabelField::kString, value);
         }
     }
-    Flush();
+    if (pending_.size() >= kBatchBytes) {
+        Flush();
+    }
 }
 
 void PprofWriter::Finish(Nanos earliestStart) {

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
-#include <tuple>
 #include <utility>
 #include <vector>
 
-#include "core/interner.h"
 #include "export/gzip_writer.h"
+#include "export/hash_interner.h"
 #include "export/timeline.h"
 
 namespace stackprinter::detail {
@@ -25,6 +24,8 @@ public:
 
     /// The index of the text's Printable form.
     uint64_t AddString(std::string_view text);
+    /// The same for a text that will not come again, and so is not remembered.
+    uint64_t AddUniqueString(std::string_view text);
     /// The id of a module's mapping. pprof takes the first one for the main program.
     uint64_t AddMapping(const Module& module);
     /// The id of one address: its inlined functions, innermost first, then the one that holds them.
@@ -34,19 +35,20 @@ public:
     void Finish(Nanos earliestStart);
 
 private:
-    /// Function ids and line numbers: one, unless calls were inlined.
-    using Lines = boost::container::small_vector<std::pair<uint64_t, uint32_t>, 2>;
-
     uint64_t AddFunction(const TimelineFrame& frame);
     void AddSampleType(std::string_view type, std::string_view unit);
     void Flush();
 
     GzipWriter gzip_;
     std::string pending_;
-    Interner<std::string> strings_;
-    Interner<std::tuple<uint64_t, uint64_t, uint64_t, uint64_t>> mappings_;
-    Interner<std::pair<uint64_t, uint64_t>> functions_;
-    Interner<std::tuple<uint64_t, uint64_t, Lines>> locations_;
+    TextInterner strings_;
+    std::vector<uint64_t> stringIndices_;  // By their numbers in `strings_`.
+    uint64_t stringCount_ = 0;
+    HashInterner<std::array<uint64_t, 4>> mappings_;
+    HashInterner<std::array<uint64_t, 2>> functions_;
+    /// A location's mapping and address, then the id and line of each of its functions.
+    HashInterner<std::vector<uint64_t>> locations_;
+    std::vector<uint64_t> locationKey_;  // Only to reuse its memory.
 };
 
 }  // namespace stackprinter::detail

@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "export/formats.h"
-#include "export/function_table.h"
+#include "export/frame_table.h"
 #include "export/json_stream.h"
 #include "export/labels.h"
 
@@ -16,12 +16,15 @@ public:
              << R"("exporter":"stackprinter","name":"Stalls","profiles":[)";
     }
 
-    void Add(const NamedReport& report, std::string_view source) override {
-        const Timeline timeline = MakeTimeline(report, source);
-        const std::vector<size_t> functionOf = functions_.Add(timeline);
+    void Add(const Timeline& timeline) override {
+        std::vector<uint32_t> entryOf;
+        entryOf.reserve(timeline.frames.size());
+        for (const TimelineFrame& frame : timeline.frames) {
+            entryOf.push_back(frames_.Add(frame));
+        }
         for (const Track& track : timeline.tracks) {
             if (track.counted) {
-                AddProfile(timeline, track, functionOf);
+                AddProfile(timeline, track, entryOf);
             }
         }
     }
@@ -29,11 +32,15 @@ public:
     void Finish() override {
         out_ << "\n],\"shared\":{\"frames\":[";
         JsonElements frames(out_);
-        for (const FunctionTable::Function& function : functions_.Functions()) {
+        for (const FrameTable::Entry& entry : frames_.Entries()) {
+            const FrameTable::Function& function = frames_.Functions()[entry.function];
             nlohmann::json frame{{"name", function.name}};
-            if (const std::string& place = function.file.empty() ? function.module : function.file;
+            if (const std::string& place = entry.file.empty() ? function.module : entry.file;
                 !place.empty()) {
                 frame["file"] = place;
+            }
+            if (entry.line != 0) {
+                frame["line"] = entry.line;
             }
             frames.Write(frame);
         }
@@ -41,7 +48,7 @@ public:
     }
 
 private:
-    void AddProfile(const Timeline& timeline, const Track& track, const std::vector<size_t>& functionOf) {
+    void AddProfile(const Timeline& timeline, const Track& track, const std::vector<uint32_t>& entryOf) {
         const ReportData& data = timeline.data;
         nlohmann::json profile{
             {"type", "sampled"},
@@ -57,7 +64,7 @@ private:
         for (const Span& span : track.spans) {
             nlohmann::json& stack = samples.emplace_back(nlohmann::json::array());
             for (const uint32_t frame : timeline.stacks[span.stack].frames) {
-                stack.push_back(functionOf[frame]);
+                stack.push_back(entryOf[frame]);
             }
             weights.push_back(span.us);
         }
@@ -66,7 +73,7 @@ private:
 
     std::ostream& out_;
     JsonElements profiles_;
-    FunctionTable functions_;
+    FrameTable frames_{FrameTable::Lines::kOfScripts};
 };
 
 }  // namespace

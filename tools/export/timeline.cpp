@@ -7,15 +7,9 @@
 
 #include "analysis/function_tree.h"
 #include "core/interner.h"
-#include "print/inert_text.h"
 
 namespace stackprinter::detail {
 namespace {
-
-/// Stands where the callers of a stack would be.
-std::string EndMarker(StackEnd end) {
-    return end == StackEnd::kGuessed ? "[guessed callers]" : fmt::format("[partial: {}]", ToString(end));
-}
 
 class TimelineBuilder {
 public:
@@ -89,7 +83,7 @@ private:
         return static_cast<uint32_t>(index);
     }
 
-    uint32_t AddMarker(const std::string& name) {
+    uint32_t AddMarker(std::string_view name) {
         const auto [index, added] = markers_.Add(name);
         if (added) {
             timeline_.frames.push_back({name});
@@ -100,10 +94,22 @@ private:
     const NamedReport& report_;
     Timeline& timeline_;
     Interner<std::pair<StackId, StackEnd>> stacks_;
-    Interner<std::string> markers_;
+    Interner<std::string_view> markers_;
 };
 
 }  // namespace
+
+std::string_view EndMarker(StackEnd end) {
+    static const auto kMarkers = [] {
+        std::array<std::string, static_cast<size_t>(StackEnd::kGuessed) + 1> markers;
+        for (size_t index = 0; index < markers.size(); ++index) {
+            markers[index] = fmt::format("[partial: {}]", ToString(static_cast<StackEnd>(index)));
+        }
+        markers.back() = "[guessed callers]";
+        return markers;
+    }();
+    return kMarkers.at(static_cast<size_t>(end));
+}
 
 bool IsCounted(const ReportData& report, const ThreadInfo& thread) {
     return thread.tid == report.Stalled().tid || thread.role == ThreadRole::kSubject;
@@ -111,11 +117,12 @@ bool IsCounted(const ReportData& report, const ThreadInfo& thread) {
 
 Timeline MakeTimeline(const NamedReport& report, std::string_view source) {
     const ReportData& data = report.data;
-    Timeline timeline{data, Stall(report, source), RoundToMicros(data.duration)};
+    Timeline timeline{report, data, Stall(report, source), RoundToMicros(data.duration)};
+    timeline.frames.reserve(report.frames.size() + 1);
     for (const NamedFrame& frame : report.frames) {
         const NamedFunction& function = report.FunctionOf(frame);
-        timeline.frames.push_back({Printable(function.label), Printable(frame.file), frame.line,
-                                   frame.inlined, function.glue, frame.origin, function.module});
+        timeline.frames.push_back({function.label, frame.file, frame.line, frame.inlined, function.Own(),
+                                   function.glue, frame.origin, function.module});
     }
 
     TimelineBuilder builder(report, timeline);
@@ -129,6 +136,31 @@ Timeline MakeTimeline(const NamedReport& report, std::string_view source) {
         }
     }
     return timeline;
+}
+
+const TimelineFrame* CulpritFrame(const Timeline& timeline) {
+    if (timeline.stall.path.empty()) {
+        return nullptr;
+    }
+    const Stall::Step& step = timeline.stall.path.back();
+    for (const TimelineFrame& frame : timeline.frames) {
+        const std::string_view module = frame.module != nullptr ? frame.module->path : std::string_view();
+        if (frame.line == step.line && frame.name == step.function && frame.file == step.file &&
+            module == step.module) {
+            return &frame;
+        }
+    }
+    return nullptr;
+}
+
+std::vector<uint64_t> TimeByStack(const Timeline& timeline) {
+    std::vector<uint64_t> times(timeline.stacks.size());
+    for (const Track& track : timeline.tracks) {
+        for (const Span& span : track.spans) {
+            times[span.stack] += track.counted ? span.us : 0;
+        }
+    }
+    return times;
 }
 
 TimelineTotals SumTimeline(const Timeline& timeline) {

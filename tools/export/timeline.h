@@ -15,12 +15,17 @@ namespace stackprinter::detail {
 /// The only frame of time that no sample covers.
 inline constexpr const char* kUnsampledFrame = "[unsampled]";
 
-/// A function at an address. Its texts are already Printable.
+/// A function at an address. Its texts are raw, so pass them through Printable.
 struct TimelineFrame {
-    std::string name;  ///< Never empty.
-    std::string file;
+    /// It is of a language such as Python, whose functions have a source file and no module. A line is all
+    /// that locates such a frame, so no format drops it.
+    bool IsScript() const { return module == nullptr && !file.empty(); }
+
+    std::string_view name;  ///< Never empty.
+    std::string_view file;
     uint32_t line = 0;
     bool inlined = false;
+    bool own = false;  ///< NamedFunction::Own.
     bool glue = false;
     const Frame* origin = nullptr;  ///< Null for a marker, which stands for missing frames.
     const Module* module = nullptr;
@@ -52,11 +57,12 @@ struct Track {
 
 /// Points into the report that it was made from.
 struct Timeline {
+    const NamedReport& report;
     const ReportData& data;
     Stall stall;  ///< Its fingerprint, culprit and source.
     uint64_t durationUs = 0;
-    bool merged = false;  ///< Some samples were merged, so their order in time is approximate.
-    std::vector<TimelineFrame> frames;
+    bool merged = false;                ///< Some samples were merged, so their order in time is approximate.
+    std::vector<TimelineFrame> frames;  ///< Those of `report`, in its order, and then markers.
     std::vector<TimelineStack> stacks;
     std::vector<Track> tracks;  ///< The stalled thread's first.
 };
@@ -64,7 +70,17 @@ struct Timeline {
 /// Whether a thread's time is stalled time: it is the stalled thread, or one that a session chose.
 bool IsCounted(const ReportData& report, const ThreadInfo& thread);
 
+/// Stands where the callers of a stack that did not end as complete would be.
+std::string_view EndMarker(StackEnd end);
+
+/// `source` names the input file.
 Timeline MakeTimeline(const NamedReport& report, std::string_view source);
+
+/// The frame of the function to blame; null if there is none.
+const TimelineFrame* CulpritFrame(const Timeline& timeline);
+
+/// For each of the stacks, its microseconds in the counted tracks.
+std::vector<uint64_t> TimeByStack(const Timeline& timeline);
 
 /// Sums over the counted tracks.
 struct TimelineTotals {

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include "export/formats.h"
+#include "export/holders.h"
 #include "export/json_stream.h"
 #include "export/labels.h"
+#include "export/stall_facts.h"
 #include "export/trace_lanes.h"
 #include "print/inert_text.h"
 
@@ -16,6 +18,12 @@ struct FrameSlice {
     const Span* span = nullptr;            ///< The first that it covers.
     uint64_t endUs = 0;
 };
+
+/// A script's function gets a slice for each line.
+bool Continues(const TimelineFrame& open, const TimelineFrame& frame) {
+    return open.name == frame.name && open.module == frame.module &&
+           (!frame.IsScript() || (open.file == frame.file && open.line == frame.line));
+}
 
 /// A function's slice lasts while it and its callers stay on the stack. Parents come before children,
 /// which is how viewers nest slices that have the same times.
@@ -32,8 +40,7 @@ std::vector<FrameSlice> NestSlices(const Timeline& timeline, const Track& track)
         for (; depth < std::min(open.size(), stack.size()); ++depth) {
             FrameSlice& slice = slices[open[depth]];
             const TimelineFrame& frame = timeline.frames[stack[depth]];
-            if (slice.endUs != span.startUs || slice.frame->name != frame.name ||
-                slice.frame->module != frame.module) {
+            if (slice.endUs != span.startUs || !Continues(*slice.frame, frame)) {
                 break;
             }
             slice.endUs = endUs;
@@ -64,7 +71,10 @@ nlohmann::json SliceArguments(const FrameSlice& slice) {
         arguments["module"] = Printable(slice.frame->module->path);
     }
     if (!slice.frame->file.empty()) {
-        arguments["file"] = slice.frame->file;
+        arguments["file"] = Printable(slice.frame->file);
+    }
+    if (slice.frame->IsScript() && slice.frame->line != 0) {
+        arguments["line"] = slice.frame->line;
     }
     return arguments;
 }
@@ -75,13 +85,9 @@ public:
         out_ << R"({"displayTimeUnit":"ms","traceEvents":[)";
     }
 
-    void Add(const NamedReport& report, std::string_view source) override {
-        const Timeline timeline = MakeTimeline(report, source);
-        nlohmann::json facts{{"Fingerprint", timeline.stall.fingerprint}};
-        for (const auto& [heading, value] : StallFacts(timeline)) {
-            facts[heading] =
-                facts.contains(heading) ? facts[heading].get<std::string>() + "; " + value : value;
-        }
+    void Add(const Timeline& timeline) override {
+        nlohmann::json facts = FactsByHeading(timeline);
+        facts["Fingerprint"] = timeline.stall.fingerprint;
         for (const Track& track : timeline.tracks) {
             if (track.counted || (!track.spans.empty() && track.thread->role != ThreadRole::kBystander)) {
                 AddTrack(timeline, track, facts);
@@ -119,12 +125,12 @@ private:
             events_.Write(event);
         };
         const std::string task = TaskLabel(data);
-        write("stall", track.counted ? task : fmt::format("{}: {}", task, RoleLabel(track.thread->role)), 0,
+        write("stall", track.counted ? task : fmt::format("{}: {}", task, RoleLabel(data, *track.thread)), 0,
               timeline.durationUs, facts);
         for (const FrameSlice& slice : NestSlices(timeline, track)) {
             const bool isState = slice.frame == nullptr;
             write(isState ? "state" : "frame",
-                  isState ? fmt::format("[{}]", ToString(slice.span->state)) : slice.frame->name,
+                  isState ? fmt::format("[{}]", ToString(slice.span->state)) : Printable(slice.frame->name),
                   slice.span->startUs, slice.endUs, SliceArguments(slice));
         }
     }

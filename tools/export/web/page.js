@@ -1,114 +1,135 @@
-// The heading and the ranked groups, and how a choice in one view changes the others.
-/* global data, forEachCounted, timeByState, isUnsampled, isDoubtful, sum, FlameGraph, StallList */
-/* global byId, make, inState, formatTime, formatShare, formatCount, formatDate, showPages */
+// Draws the views from the address, and turns what the user does into a new address.
+/* global data, groupBy, readAddress, writeAddress, byId, formatCount, formatDate */
+/* global FlameGraph, StallList, GroupList, listStalls, showHeading, isFollowed */
 'use strict';
 
-const GROUPS_PER_PAGE = 12;
+class Page {
+  constructor() {
+    this.find = /** @type {HTMLInputElement} */ (byId('find'));
+    this.order = /** @type {HTMLSelectElement} */ (byId('order'));
+    this.thread = /** @type {HTMLSelectElement} */ (byId('thread'));
+    this.flame = new FlameGraph();
+    this.stalls = new StallList((change) => this.go(change));
+    this.groups = new GroupList((group) => this.go({group, find: '', page: '', stall: '', thread: ''}));
+    this.view = readAddress();
+    /** Says what the graph shows, so that it keeps its zoom for as long as that stays the same. */
+    this.graphed = '';
+    this.listen();
+    showHeading();
+    this.draw();
+  }
 
-/**
- * One entry of the list of groups.
- * @typedef {{title: string, place: string, summary: string, hint: string, stalls: Stall[]}} Choice
- */
+  listen() {
+    window.addEventListener('popstate', () => {
+      this.view = readAddress();
+      this.draw();
+    });
+    this.find.addEventListener('input', () => {
+      const change = {find: this.find.value, group: '', page: '', stall: '', thread: ''};
+      this.go(change, this.view.find === '' ? 'push' : 'replace');
+    });
+    this.find.addEventListener('keydown', ({key}) => {
+      const [first] = this.stalls.rows.keys();
+      if (key === 'Enter' && first) {
+        this.go({stall: first.id, thread: ''});
+      }
+    });
+    this.order.addEventListener('change', () => this.go({order: this.order.value, page: ''}));
+    this.thread.addEventListener('change', () => this.go({thread: this.thread.value}));
+    document.addEventListener('keydown', (event) => this.onKey(event));
+  }
 
-/** @param {number[]} times By state, over all stalls. */
-function showHeading(times) {
-  const total = sum(times);
-  byId('headline').textContent = `${formatCount(data.stalls.length, 'stall')}, ${formatTime(total)} in all`;
-  const starts = data.stalls.map((stall) => stall.start).sort();
-  byId('period').textContent = starts.length === 0 ? 'No report was exported.' :
-      `${formatDate(starts[0])} to ${formatDate(starts[starts.length - 1])} UTC`;
-
-  /** @type {(swatch: HTMLElement, label: string, us: number) => void} */
-  const addToLegend = (swatch, label, us) => {
-    if (us > 0) {
-      byId('legend').append(make('li', '', swatch, `${label} `, make('span', 'quiet', formatShare(us, total))));
+  /** @param {KeyboardEvent} event */
+  onKey(event) {
+    const target = /** @type {HTMLElement} */ (event.target);
+    if (event.altKey || event.ctrlKey || event.metaKey) {
+      return;
     }
-  };
-  times.forEach((us, state) => addToLegend(inState(make('span', 'swatch'), state), data.states[state], us));
-  let unsampled = 0;
-  let doubtful = 0;
-  forEachCounted(data.stalls, ([us, , node]) => {
-    unsampled += isUnsampled(node) ? us : 0;
-    doubtful += isDoubtful(node) ? us : 0;
-  });
-  const other = data.states.indexOf('other');
-  addToLegend(inState(make('span', 'swatch hatched'), other), 'unsampled', unsampled);
-  addToLegend(inState(make('span', 'swatch underlined'), other), 'partial or guessed', doubtful);
-}
-
-/** @returns {Choice[]} */
-function rankedChoices() {
-  /** @type {Map<string, Stall[]>} */
-  const members = new Map(data.groups.map((group) => [group.fingerprint, []]));
-  data.stalls.forEach((stall) => (members.get(stall.fingerprint) || []).push(stall));
-  return data.groups.map(({fingerprint, title, culprit, place, cause, medianUs, p95Us}, index) => {
-    const stalls = members.get(fingerprint) || [];
-    const spread = `median ${formatTime(medianUs)}, p95 ${formatTime(p95Us)}`;
-    return {
-      title: `${index + 1}. ${title}`,
-      place: place.slice(place.lastIndexOf('/') + 1),
-      summary: `${stalls.length.toLocaleString('en')} \u00d7 ${cause}, ${spread}`,
-      hint: [culprit, place, `Fingerprint ${fingerprint}`].filter((line) => line !== '').join('\n'),
-      stalls,
+    if (target.matches('input[type=search]')) {
+      // Keys are text here, so Escape is the way out: to the match, or to the stall that was found.
+      if (event.key === 'Escape') {
+        event.preventDefault();
+        (target === this.find ? this.stalls : this.flame).focus.stop?.focus();
+      }
+      return;
+    }
+    const closesStall = this.stalls.chosen && this.stalls.element.contains(target);
+    /** @type {Record<string, (() => void)|undefined>} */
+    const actions = {
+      'g': () => this.groups.focus.stop?.focus(),
+      'f': () => this.flame.focus.stop?.focus(),
+      's': () => this.stalls.focus.stop?.focus(),
+      '/': () => this.flame.search.select(),
+      'i': () => this.find.select(),
+      'Escape': () => (closesStall ? this.stalls.turnTo(this.stalls.page) : this.flame.resetZoom()),
     };
-  });
+    const action = actions[event.key];
+    if (action) {
+      event.preventDefault();
+      action();
+    }
+  }
+
+  /**
+   * @param {Partial<View>} change
+   * @param {'push'|'replace'} how
+   */
+  go(change, how = 'push') {
+    this.view = {...this.view, ...change};
+    writeAddress(this.view, how);
+    this.draw();
+  }
+
+  draw() {
+    const {view} = this;
+    const group = this.groups.find(view.group);
+    const listed = listStalls(group.stalls, view);
+    const stall = view.stall === '' ? undefined : listed.find(({id}) => id.startsWith(view.stall));
+    const missing = [
+      view.group !== group.fingerprint ? `This page has no group ${view.group}.` : '',
+      view.stall !== '' && !stall ? `This page has no stall ${view.stall}.` : '',
+    ];
+    byId('notice').textContent = missing.join(' ').trim();
+    document.title = `${stall ? `${stall.task}, ${stall.id}` : group.title} - stackprinter`;
+    this.find.value = view.find;
+    this.order.value = view.order === 'newest' ? 'newest' : '';
+
+    this.groups.choose(group);
+    this.stalls.show(listed, stall, Math.max(parseInt(view.page) || 1, 1) - 1);
+    const found = view.find === '' ? group.title : `${formatCount(listed.length, 'stall')} with "${view.find}"`;
+    this.drawGraph(stall ? [stall] : listed, stall ? `${stall.task} at ${formatDate(stall.start)}` : found);
+  }
+
+  /**
+   * @param {Stall[]} stalls
+   * @param {string} scope Says which they are.
+   */
+  drawGraph(stalls, scope) {
+    const others = groupBy(stalls.flatMap(({threads}) => threads.slice(1).filter(isFollowed)),
+        ({name, role}) => (stalls.length === 1 ? `${name}, ${role}` : `Other threads: ${role}`));
+    const chosen = others.get(this.view.thread);
+    this.thread.replaceChildren(new Option(stalls.length === 1 ? stalls[0].threads[0].name : 'Stalled threads', ''),
+        ...[...others.keys()].sort().map((label) => new Option(label)));
+    this.thread.value = chosen ? this.view.thread : '';
+    this.thread.hidden = others.size === 0;
+    byId('scope').textContent = scope;
+
+    const graphed = [scope, this.view.stall, this.thread.value].join('\n');
+    if (graphed !== this.graphed) {
+      this.graphed = graphed;
+      const threads = chosen ?? stalls.map((stall) => stall.threads[0]);
+      this.flame.show(threads.flatMap(({spans}) => spans), chosen ? undefined : this.mainCulprit(stalls));
+    }
+  }
+
+  /**
+   * The culprit of the highest-ranked group among some stalls.
+   * @param {Stall[]} stalls
+   */
+  mainCulprit(stalls) {
+    const culprits = new Map(stalls.map(({fingerprint, culprit}) => [fingerprint, data.functions[culprit]]));
+    return data.groups.map(({fingerprint}) => culprits.get(fingerprint)).find(Boolean);
+  }
 }
 
-/**
- * @param {Choice} choice
- * @param {number} allUs The time that a full bar stands for.
- */
-function makeGroupRow({title, place, summary, hint, stalls}, allUs) {
-  const times = timeByState(stalls);
-  const shares = times.map((us, state) => {
-    const share = inState(make('span', ''), state);
-    share.style.width = formatShare(us, allUs);
-    return share;
-  });
-  const heading = make('span', 'clip', make('strong', '', title), make('span', 'quiet', ` ${place}`));
-  const row = make('button', 'row group', heading, make('span', 'figure', formatTime(sum(times))),
-      make('span', 'quiet clip', summary), make('span', 'shares', ...shares));
-  row.title = hint;
-  return row;
-}
-
-function showPage() {
-  const times = timeByState(data.stalls);
-  showHeading(times);
-
-  /** @type {Choice} */
-  const all = {
-    title: 'All stalls',
-    place: '',
-    summary: formatCount(data.groups.length, 'group'),
-    hint: '',
-    stalls: data.stalls,
-  };
-  let chosen = all;
-  /** @type {Map<Choice, HTMLElement>} */
-  let rows = new Map();
-
-  const flame = new FlameGraph();
-  const list = new StallList((stall) => {
-    flame.show(stall ? [stall] : chosen.stalls, stall ? `${stall.task} at ${formatDate(stall.start)}` : chosen.title);
-  });
-  const markChosen = () => rows.forEach((row, choice) => row.setAttribute('aria-pressed', String(choice === chosen)));
-  /** @param {Choice} choice */
-  const choose = (choice) => {
-    chosen = choice;
-    markChosen();
-    flame.show(choice.stalls, choice.title);
-    flame.holdHeight();
-    list.show(choice.stalls);
-  };
-
-  showPages(byId('groups-pager'), rankedChoices(), GROUPS_PER_PAGE, (page) => {
-    rows = new Map([all, ...page].map((choice) => [choice, makeGroupRow(choice, sum(times))]));
-    rows.forEach((row, choice) => row.addEventListener('click', () => choose(choice)));
-    byId('groups').replaceChildren(...rows.values());
-    markChosen();
-  });
-  choose(all);
-}
-
-showPage();
+new Page();

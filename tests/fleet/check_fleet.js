@@ -1,0 +1,148 @@
+// Usage: node check_fleet.js BIN_FOLDER STALLS. For scripts/test_fleet.sh.
+'use strict';
+
+const assert = require('assert');
+const {execFileSync} = require('child_process');
+const fs = require('fs');
+const net = require('net');
+const os = require('os');
+const path = require('path');
+const {Session} = require('chdb');
+
+const SQL_FOLDER = path.join(__dirname, '../../tools/export/clickhouse');
+/** Enough for every handler to stall, and few enough to compare each answer with the tool's. */
+const CHECKED_STALLS = 5000;
+const EVERY_GROUP = {since: '2000-01-01', limit: 1000000};
+const RELEASES = {key: 'version', old: '2.0', new: '2.1', old_divisor: 1, new_divisor: 1};
+
+const [bin, measuredStalls] = process.argv.slice(2);
+const work = fs.mkdtempSync(path.join(os.tmpdir(), 'stackprinter-fleet-'));
+
+const readSql = (name) => fs.readFileSync(path.join(SQL_FOLDER, `${name}.sql`), 'utf8').replace(/--.*/g, '');
+const parseLines = (text) => text.split('\n').filter((line) => line !== '').map((line) => JSON.parse(line));
+
+/** Pipes the made-up fleet's blobs into the tool, and gives what that prints. */
+function runTool(stalls, states, ...command) {
+  const script = 'set -o pipefail; "$0/fleet_stalls" "$1" "$2" | "$0/stackprinter" "${@:3}" -';
+  return execFileSync('bash', ['-c', script, bin, stalls, states, ...command], {encoding: 'utf8', maxBuffer: 1 << 30});
+}
+
+function exportStalls(stalls, states) {
+  const file = path.join(work, `${stalls}-${states}.jsonl.gz`);
+  runTool(stalls, states, 'export', '--format', 'clickhouse', '-o', file);
+  return file;
+}
+
+/**
+ * The embedded engine, which cannot listen on a socket. It takes `port` for its own, and so takes itself for both
+ * shards of a cluster. They are therefore the same tables, and every sum over the cluster is double.
+ */
+class Engine {
+  constructor(port) {
+    const shard = `<shard><replica><host>127.0.0.1</host><port>${port}</port></replica></shard>`;
+    const config = path.join(work, 'config.xml');
+    fs.writeFileSync(config, `<clickhouse><tcp_port>${port}</tcp_port>
+        <remote_servers><stackprinter>${shard}${shard}</stackprinter></remote_servers>
+        </clickhouse>`);
+    this.session = new Session(path.join(work, 'data'), {connectionArgs: [`--config-file=${config}`]});
+  }
+
+  /** Makes a database the current one, and runs some statements in it. */
+  create(database, sql) {
+    this.session.query(`CREATE DATABASE ${database}`);
+    this.session.query(`USE ${database}`);
+    sql.split(';').filter((statement) => statement.trim() !== '').forEach((statement) => this.rows(statement));
+  }
+
+  load(file) {
+    this.session.query(`INSERT INTO input FROM INFILE '${file}' FORMAT JSONEachRow`);
+  }
+
+  rows(sql, parameters = {}) {
+    return parseLines(this.session.queryBind(sql, parameters, 'JSONEachRow'));
+  }
+
+  number(sql) {
+    return Number(this.session.query(sql, 'TSV'));
+  }
+}
+
+function checkRanking(engine, summary, copies = 1) {
+  const groups = engine.rows(readSql('top_groups'), EVERY_GROUP);
+  const exact = (divisor) => (group) => [group.fingerprint, group.count / divisor, group.hangs / divisor, group.cause];
+  assert.ok(summary.length > 100);
+  assert.deepStrictEqual(groups.map(exact(copies)), summary.map(exact(1)));
+  groups.forEach((group, rank) => assert.ok(Math.abs(group.total_ms / copies - summary[rank].total_ms) < 1e-3));
+  assert.ok(Math.abs(groups[0].p95_ms / summary[0].p95_ms - 1) < 0.02);
+}
+
+/** Each hang is loaded as ongoing both before and after its end, and every report twice. */
+function checkAnswers(engine, {ongoing, all, summary, folded}, copies) {
+  engine.session.query('SYSTEM STOP MERGES');
+  [ongoing, all, all, ongoing].forEach((file) => engine.load(file));
+  assert.strictEqual(engine.number('SELECT count() FROM stalls FINAL'), CHECKED_STALLS * copies);
+  checkRanking(engine, summary, copies);
+  const lines = engine.rows(readSql('flame_graph'), {fingerprint: summary[0].fingerprint});
+  assert.strictEqual(lines.map(({line}) => `${line}\n`).join(''), folded.replace(/\d+$/gm, (us) => us * copies));
+  assert.strictEqual(engine.rows(readSql('regressions'), RELEASES)[0].culprit, 'shop::Handler3');
+  assert.deepStrictEqual(engine.rows(readSql('regressions'), {...RELEASES, new: '2.0'}), []);
+  engine.session.query('SYSTEM START MERGES');
+}
+
+function checkBothForms(engine) {
+  const summary = parseLines(runTool(CHECKED_STALLS, 'all', 'summary', '--format', 'json'));
+  const wanted = {
+    ongoing: exportStalls(CHECKED_STALLS, 'ongoing'),
+    all: exportStalls(CHECKED_STALLS, 'all'),
+    summary,
+    folded: runTool(CHECKED_STALLS, 'all', 'export', '-f', 'folded', '-o', '-',
+        '--fingerprint', summary[0].fingerprint),
+  };
+  engine.create('single', readSql('schema') + readSql('input'));
+  checkAnswers(engine, wanted, 1);
+  console.log('One server answers as the tool does.');
+
+  assert.strictEqual(engine.number("SELECT sum(is_local) FROM system.clusters WHERE cluster = 'stackprinter'"), 2);
+  engine.create('stackprinter_shard', readSql('schema'));
+  engine.create('sharded', readSql('schema_sharded') + readSql('input'));
+  checkAnswers(engine, wanted, 2);
+  console.log('So does the sharded form.');
+}
+
+function printTime(name, action) {
+  const [start, cpu] = [Date.now(), process.cpuUsage()];
+  action();
+  const {user, system} = process.cpuUsage(cpu);
+  console.log(`${name}: ${Date.now() - start} ms, and ${Math.round((user + system) / 1000)} ms of CPU`);
+}
+
+function measure(engine, stalls) {
+  const file = exportStalls(stalls, 'all');
+  engine.create('measured', readSql('schema') + readSql('input'));
+  console.log(`ClickHouse ${engine.session.query('SELECT version()', 'TSV').trim()}, ${stalls} stalls`);
+  printTime('load', () => engine.load(file));
+  const stored = engine.number("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = 'measured'");
+  const each = (bytes) => (bytes / stalls).toFixed(0);
+  console.log(`bytes a stall: ${each(fs.statSync(file).size)} in the export, ${each(stored)} in the tables`);
+
+  const [{fingerprint}] = engine.rows(readSql('top_groups'), EVERY_GROUP);
+  const queries = {top_groups: {...EVERY_GROUP, limit: 20}, regressions: RELEASES, flame_graph: {fingerprint}};
+  for (const [name, parameters] of Object.entries(queries)) {
+    printTime(name, () => engine.rows(readSql(name), parameters));
+  }
+  checkRanking(engine, parseLines(runTool(stalls, 'all', 'summary', '--format', 'json')));
+  console.log('They rank as in summary.');
+}
+
+process.on('exit', () => fs.rmSync(work, {recursive: true, force: true}));
+// The port is held so that it cannot be another program's.
+const holder = net.createServer().listen(0, '127.0.0.1', () => {
+  const engine = new Engine(holder.address().port);
+  try {
+    checkBothForms(engine);
+    measure(engine, Number(measuredStalls));
+  } finally {
+    engine.session.close();
+    holder.close();
+  }
+});

@@ -1,0 +1,129 @@
+// Rows for the `input` table of clickhouse/schema.sql, as gzipped JSON lines: one for each stall, and one for
+// each distinct stack and frame. Those two are known by a hash of their content, so exports made anywhere
+// agree.
+#include <fmt/format.h>
+
+#include <map>
+
+#include "export/folded_name.h"
+#include "export/formats.h"
+#include "export/gzip_writer.h"
+#include "export/labels.h"
+#include "export/stack_tree.h"
+#include "print/inert_text.h"
+#include "print/json_writer.h"
+
+namespace stackprinter::detail {
+namespace {
+
+/// FNV-1a. Databases keep these ids, so it must never change.
+uint64_t ContentId(std::string_view bytes) {
+    uint64_t hash = 0xcbf29ce484222325;
+    for (const char byte : bytes) {
+        hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
+    }
+    return hash;
+}
+
+class ClickHouseExporter final : public Exporter {
+public:
+    explicit ClickHouseExporter(std::ostream& out) : gzip_(out) {}
+
+    void Add(const Timeline& timeline) override {
+        const std::vector<uint32_t> leaves = tree_.Add(timeline);
+        const std::vector<uint64_t> times = TimeByStack(timeline);
+        // In the order of their ids, so that stalls of one kind have like columns, which compress well.
+        std::map<uint64_t, uint64_t> stackUs;
+        for (size_t stack = 0; stack < leaves.size(); ++stack) {
+            if (times[stack] > 0) {
+                stackUs[StackIdOf(leaves[stack])] += times[stack];
+            }
+        }
+        WriteStall(timeline, stackUs);
+    }
+
+    void Finish() override { gzip_.Finish(); }
+
+private:
+    static JsonWriter StartRow(std::string_view table, uint64_t id) {
+        JsonWriter row;
+        row.Open('{').Key("row").Text(table).Key("id").Count(id);
+        return row;
+    }
+
+    void EndRow(JsonWriter& row) { gzip_.Write(row.Close('}').Take() + '\n'); }
+
+    /// Writes the frame's row if it is new.
+    uint64_t FrameIdOf(uint32_t entry) {
+        const auto [known, added] = frameIds_.try_emplace(entry);
+        if (added) {
+            const std::string name = FoldedName(tree_.Frames(), entry);
+            const std::string& module = tree_.Frames().FunctionOf(entry).module;
+            known->second = ContentId(name + '\n' + module);
+            JsonWriter row = StartRow("frame", known->second);
+            EndRow(row.Key("name").Text(name).Key("module").Text(module));
+        }
+        return known->second;
+    }
+
+    /// Writes the stack's row if it is new.
+    uint64_t StackIdOf(uint32_t node) {
+        const auto [known, added] = stackIds_.try_emplace(node);
+        if (added) {
+            std::vector<uint64_t> frames;
+            for (const uint32_t entry : tree_.PathTo(node)) {
+                frames.push_back(FrameIdOf(entry));
+            }
+            const std::string list = fmt::format("[{}]", fmt::join(frames, ","));
+            known->second = ContentId(list);
+            JsonWriter row = StartRow("stack", known->second);
+            EndRow(row.Key("frames").Raw(list));
+        }
+        return known->second;
+    }
+
+    void WriteStall(const Timeline& timeline, const std::map<uint64_t, uint64_t>& stackUs) {
+        const ReportData& data = timeline.data;
+        JsonWriter row = StartRow("stall", data.id);
+        row.Key("start_us")
+            .Count(static_cast<uint64_t>(std::max(data.start, Nanos(0)) / std::chrono::microseconds(1)));
+        row.Key("duration_ns").Integer(data.duration.count());
+        row.Key("kind").Text(ToString(data.kind));
+        row.Key("recovered").Bool(data.outcome == StallOutcome::kRecovered);
+        row.Key("task").Text(Printable(data.task));
+        row.Key("thread").Text(Printable(data.Stalled().name));
+        row.Key("executable").Text(Printable(data.executable));
+        row.Key("host").Text(Printable(data.host));
+        row.Key("fingerprint").Text(timeline.stall.fingerprint);
+        row.Key("culprit").Text(Printable(timeline.stall.CulpritName()));
+        row.Key("source").Text(CulpritPlace(timeline.stall));
+        row.Key("cause_us").Open('{');
+        for (size_t cause = 0; cause < kCauseCount; ++cause) {
+            if (const uint64_t us = RoundToMicros(timeline.stall.timeByCause[cause]); us > 0) {
+                row.Key(ToString(static_cast<StallCause>(cause))).Count(us);
+            }
+        }
+        row.Close('}').Key("annotations").Open('{');
+        for (const auto& [key, value] : data.annotations) {
+            row.Key(Printable(key)).Text(Printable(value));
+        }
+        row.Close('}').Key("stack_us").Open('{');
+        for (const auto& [stack, us] : stackUs) {
+            row.Key(std::to_string(stack)).Count(us);
+        }
+        EndRow(row.Close('}'));
+    }
+
+    GzipWriter gzip_;
+    StackTree tree_{FrameTable::Lines::kOfScripts};
+    std::unordered_map<uint32_t, uint64_t> frameIds_;  // By entry.
+    std::unordered_map<uint32_t, uint64_t> stackIds_;  // By node.
+};
+
+}  // namespace
+
+std::unique_ptr<Exporter> MakeClickHouseExporter(std::ostream& out) {
+    return std::make_unique<ClickHouseExporter>(out);
+}
+
+}  // namespace stackprinter::detail

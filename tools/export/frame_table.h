@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "export/hash_interner.h"
+#include "export/timeline.h"
+
+namespace stackprinter::detail {
+
+/// The distinct functions of many reports, and the lines of them that were on a stack. Texts are Printable.
+///
+/// A function is known by its name and its module's file name, so it stays the same across rebuilds and
+/// install folders. A script's is known by its name and its source file.
+class FrameTable {
+public:
+    /// Whose lines are told apart. Other functions have one entry, with the first file seen and no line.
+    enum class Lines : uint8_t { kOfScripts, kOfAll };
+
+    struct Function {
+        std::string name;
+        std::string module;  ///< Without its folder.
+        bool marker = false;
+        bool script = false;
+        bool own = false;
+        bool glue = false;
+    };
+    struct Entry {
+        uint32_t function = 0;  ///< Index into Functions().
+        std::string file;
+        uint32_t line = 0;
+    };
+
+    explicit FrameTable(Lines lines) : lines_(lines) {}
+
+    /// The frame's index in Entries().
+    uint32_t Add(const TimelineFrame& frame);
+
+    const std::vector<Function>& Functions() const { return functions_; }
+    const std::vector<Entry>& Entries() const { return entries_; }
+    const Function& FunctionOf(uint32_t entry) const { return functions_[entries_[entry].function]; }
+
+private:
+    using Key = std::array<uint32_t, 3>;
+
+    uint32_t AddFunction(const TimelineFrame& frame);
+    uint32_t AddText(std::string_view text) { return texts_.Add(text).first; }
+
+    Lines lines_;
+    TextInterner texts_;
+    HashInterner<Key> functionNumbers_;
+    HashInterner<Key> entryNumbers_;
+    std::vector<Function> functions_;
+    std::vector<Entry> entries_;
+};
+
+}  // namespace stackprinter::detail

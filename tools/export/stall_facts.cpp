@@ -1,0 +1,169 @@
+#include "export/stall_facts.h"
+
+#include <fmt/format.h>
+
+#include <iterator>
+
+#include "analysis/function_names.h"
+#include "export/holders.h"
+#include "export/labels.h"
+#include "print/inert_text.h"
+#include "print/time_text.h"
+
+namespace stackprinter::detail {
+namespace {
+
+class FactList {
+public:
+    explicit FactList(const Timeline& timeline) : timeline_(timeline), data_(timeline.data) {
+        AddBlame();
+        AddOrigin();
+        AddWaitsAndTasks();
+        AddMachineLoad();
+        AddHistory();
+        AddProcess();
+        AddDoubts();
+        Add("File", timeline_.stall.source);
+    }
+
+    Facts Take() { return std::move(facts_); }
+
+private:
+    void Add(std::string_view heading, std::string_view value) {
+        if (!value.empty()) {
+            facts_.emplace_back(Printable(heading), Printable(value));
+        }
+    }
+
+    void AddTime(std::string_view heading, uint64_t us) {
+        if (us > 0) {
+            Add(heading, MillisLabel(us) + " ms");
+        }
+    }
+
+    std::string CallLabel(const NamedFrame& frame) const {
+        return ShortName(timeline_.report.FunctionOf(frame).label) +
+               (frame.file.empty() ? "" : " at " + PlaceLabel(frame.file, frame.line));
+    }
+
+    void AddBlame() {
+        Add("Report",
+            fmt::format("{:016x}, {}, {}", data_.id, ToString(data_.kind), ToString(data_.outcome)));
+        Add("Cause", ToString(MainCause(data_)));
+        Add("Culprit", timeline_.stall.CulpritName());
+        Add("Source", CulpritPlace(timeline_.stall));
+    }
+
+    void AddOrigin() {
+        if (data_.backlogTasks > 1) {
+            Add("Backlog", fmt::format("{} tasks with no look at new input between them; the longest was {}",
+                                       data_.backlogTasks, TaskLabel(data_)));
+        }
+        const char* heading = "Posted by";
+        for (const uint32_t site : data_.posting.sites) {
+            Add(heading, CallLabel(timeline_.report.SiteOf(site)));
+            heading = "That was posted by";
+        }
+        if (data_.posting.queued) {
+            Add("Queued for", Millis(*data_.posting.queued));
+        }
+    }
+
+    void AddWaitsAndTasks() {
+        std::vector<bool> listed(data_.waits.size());
+        std::map<std::string_view, uint64_t> taskUs;
+        for (const Span& span : timeline_.tracks.front().spans) {
+            if (span.wait != nullptr) {
+                const auto wait = static_cast<size_t>(span.wait - data_.waits.data());
+                Add("Waited in", listed[wait] ? "" : WaitLabel(*span.wait));
+                listed[wait] = true;
+            }
+            if (!span.task.empty() && span.task != data_.task) {
+                taskUs[span.task] += span.us;
+            }
+        }
+        for (const std::string& link : WaitChain(data_)) {
+            Add("Held up", link);
+        }
+        Add("Deadlock of threads", fmt::to_string(fmt::join(data_.deadlock, ", ")));
+        for (const auto& [task, us] : taskUs) {
+            Add("Nested task", fmt::format("{} ({} ms)", task, MillisLabel(us)));
+        }
+    }
+
+    void AddMachineLoad() {
+        const MachineLoad& load = data_.load;
+        for (const auto& [resource, time] :
+             {std::pair("a CPU", load.cpuPressure), std::pair("I/O", load.ioPressure),
+              std::pair("memory", load.memoryPressure)}) {
+            if (time > Nanos(0)) {
+                Add("Machine", fmt::format("some task waited for {} during {} of {}", resource,
+                                           Percent(*time, load.span), Millis(load.span)));
+            }
+        }
+        if (load.throttled > Nanos(0)) {
+            Add("Throttled",
+                fmt::format("{}, summed over CPUs, by the CPU quota of {}", Millis(*load.throttled),
+                            load.throttledBy.empty() ? "a cgroup" : std::string_view(load.throttledBy)));
+        }
+    }
+
+    void AddHistory() {
+        if (const Busyness& busyness = data_.busyness; busyness.span > Nanos(0)) {
+            Add("Busy before",
+                fmt::format("in tasks for {} of the last {}", Percent(busyness.inTasks, busyness.span),
+                            RoundTime(busyness.span)));
+        }
+        std::string recent;
+        for (const RecentTask& task : data_.recentTasks) {
+            const NamedFrame* place = timeline_.report.PlaceIn(task.stack);
+            const std::string where = place == nullptr ? "" : ", in " + CallLabel(*place);
+            fmt::format_to(std::back_inserter(recent), "{}{} ({} ms{})", recent.empty() ? "" : ", ",
+                           std::string_view(task.name), MillisLabel(RoundToMicros(task.duration)), where);
+        }
+        Add("Tasks before", recent);
+    }
+
+    void AddProcess() {
+        Add("Process", fmt::format("{} ({})", std::string_view(data_.executable), data_.pid));
+        Add("Host", data_.host);
+        for (const auto& [key, value] : data_.annotations) {
+            Add(fmt::format("Annotation {}", std::string_view(key)), value);
+        }
+    }
+
+    void AddDoubts() {
+        const TimelineTotals totals = SumTimeline(timeline_);
+        Add("Samples", fmt::format("{} taken, {} lost", totals.samples, data_.lostSamples));
+        AddTime("Unsampled", totals.unsampledUs);
+        AddTime("In partial stacks", totals.partialUs);
+        AddTime("In guessed stacks", totals.guessedUs);
+        AddTime("Paused, and left out", RoundToMicros(data_.paused));
+        Add("Order",
+            timeline_.merged ? "Samples were merged, so their order in time may be approximate." : "");
+        for (const String& note : data_.notes) {
+            Add("Note", note);
+        }
+    }
+
+    const Timeline& timeline_;
+    const ReportData& data_;
+    Facts facts_;
+};
+
+}  // namespace
+
+Facts StallFacts(const Timeline& timeline) {
+    return FactList(timeline).Take();
+}
+
+std::map<std::string, std::string> FactsByHeading(const Timeline& timeline) {
+    std::map<std::string, std::string> joined;
+    for (const auto& [heading, value] : StallFacts(timeline)) {
+        std::string& values = joined[heading];
+        values.append(values.empty() ? "" : "; ").append(value);
+    }
+    return joined;
+}
+
+}  // namespace stackprinter::detail
