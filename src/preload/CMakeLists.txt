@@ -16,9 +16,9 @@ target_include_directories(sp_preload PUBLIC
 
 set(syscall_entry arch/${CMAKE_SYSTEM_PROCESSOR}_syscall.cpp)
 add_library(stackprinter_preload MODULE
-    handler_check.cpp interpose_privileges.cpp interpose_processes.cpp interpose_waits.cpp library.cpp loop_thread.cpp
-    memory_lock.cpp privilege_change.cpp process.cpp safe_call.cpp shared_watchdog.cpp watch_list.cpp
-    ${syscall_entry})
+    handler_check.cpp interpose_pipe.cpp interpose_privileges.cpp interpose_processes.cpp interpose_waits.cpp
+    library.cpp loop_thread.cpp memory_lock.cpp privilege_change.cpp process.cpp safe_call.cpp shared_watchdog.cpp
+    watch_list.cpp ${syscall_entry})
 # Their tail calls keep our frames out of the program's stacks.
 set_source_files_properties(interpose_waits.cpp ${syscall_entry} PROPERTIES COMPILE_OPTIONS -O2)
 add_dependencies(stackprinter_preload stackprinter_engine)

@@ -68,7 +68,8 @@ TEST_CASE("mlockall is judged by the program's own size", "[native][no-sanitizer
     Hazard("mlockall", GENERATE("small", "tight", "over")).IsStillWatched();
 }
 
-TEST_CASE("a C program gains no library or symbol that it might load itself", "[native][no-sanitizer]") {
+TEST_CASE("a C program gains no descriptor, and no library or symbol that it might load",
+          "[native][no-sanitizer]") {
     Hazard("libraries").IsStillWatched();
 }
 
