@@ -19,7 +19,7 @@ namespace {
 
 // Our handler runs with every signal blocked. The program's must run with the mask that it asked for.
 void RestoreMaskFor(int signal, const struct sigaction& previous, const void* context) {
-    struct sigaction current {};
+    struct sigaction current{};
     // If a later handler has chained to ours, the mask is that one's.
     if (sigaction(signal, nullptr, &current) == 0 && current.sa_sigaction == HandleSampleSignal &&
         context != nullptr) {

@@ -49,7 +49,7 @@ void ValidateSamplerOptions(const SamplerOptions& options) {
 void InstallSampleHandler(const SamplerOptions& options) {
     const auto index = static_cast<size_t>(options.signal);
     const std::lock_guard lock(PerProcess<HandlerInstallation>().mutex);
-    struct sigaction current {};
+    struct sigaction current{};
     if (options.signalling == Signalling::kNever || sigaction(options.signal, nullptr, &current) != 0) {
         return;
     }
@@ -59,7 +59,7 @@ void InstallSampleHandler(const SamplerOptions& options) {
         return;
     }
     gPreviousActions[index] = current;
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = HandleSampleSignal;
     // No handler of the program's may run on top of ours: it would see our stack, or jump out of it.
     action.sa_mask = AsynchronousSignals();
@@ -69,7 +69,7 @@ void InstallSampleHandler(const SamplerOptions& options) {
 }
 
 bool IsSampleHandlerInstalled(int signal) {
-    struct sigaction current {};
+    struct sigaction current{};
     return sigaction(signal, nullptr, &current) == 0 && current.sa_sigaction == HandleSampleSignal &&
            (current.sa_flags & SA_SIGINFO) != 0;
 }

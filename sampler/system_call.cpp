@@ -23,8 +23,7 @@ namespace {
 SystemCall FindSystemCall(long number) {
     using enum StallCause;
     using enum Subject;
-#define CALL(name, ...) \
-    { SYS_##name, #name, __VA_ARGS__ }
+#define CALL(name, ...) {SYS_##name, #name, __VA_ARGS__}
     // clang-format off
     static constexpr auto kCommonCalls = std::to_array<SystemCall>({
         CALL(futex, kLock, kFutex), CALL(flock, kLock, kDescriptor), CALL(fcntl, kLock, kDescriptor),

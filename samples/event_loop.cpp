@@ -66,7 +66,9 @@ volatile unsigned pixels = 0;
         CompactDatabase(started);
     });
     started.get_future().wait();
-    { const std::lock_guard<std::mutex> lock(databaseMutex); }
+    {
+        const std::lock_guard<std::mutex> lock(databaseMutex);
+    }
     compactor.join();
 }
 

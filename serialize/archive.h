@@ -82,23 +82,23 @@ Column(Rows&, Member) -> Column<Rows, Member>;
 
 // cereal finds these by name.
 template <class T>
-requires std::is_integral_v<T>
+    requires std::is_integral_v<T>
 void save(ByteWriter& out, const T& value) {
     out.Number(static_cast<uint64_t>(value));
 }
 template <class T>
-requires std::is_integral_v<T>
+    requires std::is_integral_v<T>
 void load(ByteReader& in, T& value) {
     value = static_cast<T>(in.Number(std::numeric_limits<T>::max()));
 }
 
 template <class Enum>
-requires std::is_enum_v<Enum>
+    requires std::is_enum_v<Enum>
 void save(ByteWriter& out, const Enum& value) {
     out.Number(static_cast<uint64_t>(value));
 }
 template <class Enum>
-requires std::is_enum_v<Enum>
+    requires std::is_enum_v<Enum>
 void load(ByteReader& in, Enum& value) {
     value = in.Enumerator<Enum>();
 }
@@ -185,14 +185,12 @@ void serialize(Archive& archive, Module& module) {
 
 // Without these, cereal's own functions for enums, which load any number, would compete with those above.
 template <class Enum>
-requires std::is_enum_v<Enum>
+    requires std::is_enum_v<Enum>
 struct cereal::specialize<stackprinter::detail::ByteWriter, Enum,
-                          cereal::specialization::non_member_load_save> {
-};
+                          cereal::specialization::non_member_load_save> {};
 template <class Enum>
-requires std::is_enum_v<Enum>
+    requires std::is_enum_v<Enum>
 struct cereal::specialize<stackprinter::detail::ByteReader, Enum,
-                          cereal::specialization::non_member_load_save> {
-};
+                          cereal::specialization::non_member_load_save> {};
 
 CEREAL_SETUP_ARCHIVE_TRAITS(stackprinter::detail::ByteReader, stackprinter::detail::ByteWriter)

@@ -86,7 +86,7 @@ bool ReportDirectory::MakeRoom(int folder, const Vector<String>& names, const St
     uint64_t pinned = bytes;
     for (const String& name : names) {
         const bool draft = IsDraftName(name);
-        struct stat status {};
+        struct stat status{};
         if (name == own || !(draft || IsReportName(name)) ||
             syscall(SYS_newfstatat, folder, name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0 ||
             !S_ISREG(status.st_mode)) {

@@ -89,7 +89,7 @@ int main(int /*argc*/, char** argv) {
     cold = std::string(argv[2]) == "cold";
     heldUp.reserve(kSamples);
     bench::Stream(size_t{64} << 20);
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_sigaction = TimedHandler;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
     sigaction(SIGURG, &action, nullptr);

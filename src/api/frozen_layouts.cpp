@@ -18,9 +18,7 @@ struct AnyField {
 
 template <class T, size_t... kIndex>
 constexpr bool TakesFields(std::index_sequence<kIndex...> /*indices*/) {
-    return requires {
-        T{AnyField<kIndex>{}...};
-    };
+    return requires { T{AnyField<kIndex>{}...}; };
 }
 
 // The fields are counted because a new one can hide in padding, which old callers leave uninitialised.

@@ -53,7 +53,7 @@ sigset_t CallbackMask::Harmless() {
     sigset_t harmless;
     sigemptyset(&harmless);
     for (int signal = 1; seen && signal < NSIG; ++signal) {
-        struct sigaction action {};
+        struct sigaction action{};
         if ((everBlocked_ >> (signal - 1) & 1) != 0 || sigismember(&program_, signal) == 1 ||
             sigaction(signal, nullptr, &action) != 0) {
             continue;

@@ -140,7 +140,7 @@ void Dispatcher::Abort() {
         std::abort();  // It is gone, or was never known.
     }
     const std::optional<TaskStatus> status = ParseTaskStatus(ReadTaskFile(tid, "status"));
-    struct sigaction action {};
+    struct sigaction action{};
     sigaction(SIGABRT, nullptr, &action);
     const bool handled = action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN;
     if (handled || (action.sa_handler == SIG_DFL && status && !status->Blocks(SIGABRT))) {

@@ -41,7 +41,7 @@ File File::Open(const char* path, int flags, mode_t mode) {
 }
 
 File File::OpenRegular(const char* path) {
-    struct stat named {};
+    struct stat named{};
     if (stat(path, &named) != 0) {
         return {};
     }
@@ -57,7 +57,7 @@ File File::OpenRegular(const char* path) {
 }
 
 std::optional<struct stat> File::Status() const {
-    struct stat status {};
+    struct stat status{};
     return syscall(SYS_fstat, descriptor_, &status) == 0 ? std::optional(status) : std::nullopt;
 }
 

@@ -24,8 +24,7 @@ void BeforeFork() {
 }
 
 [[gnu::constructor]] void WatchForForks() {
-    pthread_atfork(
-        BeforeFork, [] { --gForks; }, [] { gGuards = gForks = 0; });
+    pthread_atfork(BeforeFork, [] { --gForks; }, [] { gGuards = gForks = 0; });
 }
 
 }  // namespace

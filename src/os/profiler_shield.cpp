@@ -58,8 +58,7 @@ void Front(int signal, siginfo_t* info, void* context) {
 
 constexpr auto kFronts = []<size_t... kIndex>(std::index_sequence<kIndex...>) {
     return std::array<Handler, kFrontCount>{Front<kIndex>...};
-}
-(std::make_index_sequence<kFrontCount>());
+}(std::make_index_sequence<kFrontCount>());
 
 // Null if there are too many.
 Handler FrontFor(Handler handler) {
@@ -75,7 +74,7 @@ Handler FrontFor(Handler handler) {
 
 // Returns whether a front is in place.
 bool PutFront(const ProfilingTimer& timer) {
-    struct sigaction current {};
+    struct sigaction current{};
     itimerval setting{};
     if (sigaction(timer.signal, nullptr, &current) != 0 || current.sa_handler == SIG_DFL ||
         current.sa_handler == SIG_IGN || (static_cast<unsigned>(current.sa_flags) & SA_RESETHAND) != 0 ||
@@ -88,7 +87,7 @@ bool PutFront(const ProfilingTimer& timer) {
     if (fronted.sa_sigaction == current.sa_sigaction && fronted.sa_flags == current.sa_flags) {
         return true;
     }
-    struct sigaction replaced {};
+    struct sigaction replaced{};
     if (fronted.sa_sigaction == nullptr || sigaction(timer.signal, &fronted, &replaced) != 0) {
         return false;
     }

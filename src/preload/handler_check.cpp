@@ -55,7 +55,7 @@ class Handlers {
 public:
     explicit Handlers(const sigset_t& blocked) {
         for (int signal = 1; signal < NSIG; ++signal) {
-            struct sigaction action {};
+            struct sigaction action{};
             if (sigaction(signal, nullptr, &action) != 0) {
                 continue;
             }

@@ -107,7 +107,7 @@ const char* EnginePath() {
 
 void Note(const char* format, ...) {
     // A daemon may have closed standard error, and a file of its own may have the number now.
-    struct stat now {};
+    struct stat now{};
     const bool same = fstat(STDERR_FILENO, &now) == 0 && now.st_dev == firstStderr.st_dev &&
                       now.st_ino == firstStderr.st_ino;
     if (same || (S_ISREG(now.st_mode) && (fcntl(STDERR_FILENO, F_GETFL) & O_APPEND) != 0)) {

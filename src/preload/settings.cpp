@@ -28,19 +28,16 @@ constexpr Syntax kStartUpSyntax{
             span.count() == 0 || (span >= std::chrono::milliseconds(2) && span <= std::chrono::days(30));
         return good ? std::optional(span.count()) : std::nullopt;
     }};
-constexpr Syntax kSizeSyntax{
-    "a size such as 4096, 512K or 10M", [](std::string_view text) {
-        return ParseQuantity(text, {{"", 1}, {"K", 1 << 10}, {"M", 1 << 20}, {"G", 1 << 30}});
-    }};
-constexpr Syntax kCountSyntax{"a number", [](std::string_view text) {
-                                  return ParseQuantity(text, {{"", 1}});
-                              }};
-constexpr Syntax kSwitchSyntax{"0 or 1", [](std::string_view text) {
-                                   return ParseWord(text, {{"0", 0}, {"1", 1}});
-                               }};
-constexpr Syntax kThreadsSyntax{"all or main", [](std::string_view text) {
-                                    return ParseWord(text, {{"all", 0}, {"main", 1}});
-                                }};
+constexpr Syntax kSizeSyntax{"a size such as 4096, 512K or 10M", [](std::string_view text) {
+                                 return ParseQuantity(
+                                     text, {{"", 1}, {"K", 1 << 10}, {"M", 1 << 20}, {"G", 1 << 30}});
+                             }};
+constexpr Syntax kCountSyntax{"a number",
+                              [](std::string_view text) { return ParseQuantity(text, {{"", 1}}); }};
+constexpr Syntax kSwitchSyntax{"0 or 1",
+                               [](std::string_view text) { return ParseWord(text, {{"0", 0}, {"1", 1}}); }};
+constexpr Syntax kThreadsSyntax{
+    "all or main", [](std::string_view text) { return ParseWord(text, {{"all", 0}, {"main", 1}}); }};
 constexpr Syntax kSignallingSyntax{"running, never or interrupt", [](std::string_view text) {
                                        return ParseWord(
                                            text, {{"running", STACKPRINTER_SIGNAL_RUNNING_ONLY},

@@ -45,7 +45,7 @@ void TimeLedger::Advance(const Observation& now, Nanos paused) {
 // its own calls.
 void TimeLedger::AddStarved(const Observation& before, const Observation& now, Nanos starved) {
     if (now.usage && before.usage) {
-        const auto grown = [&](uint64_t ThreadUsage::*count) {
+        const auto grown = [&](uint64_t ThreadUsage::* count) {
             return std::max(
                 static_cast<double>((*now.usage).*count) - static_cast<double>((*before.usage).*count), 0.0);
         };
@@ -88,7 +88,7 @@ Counters TimeLedger::Totals() const {
         totals.runQueueWait = *last_->runQueueWait - *first_->runQueueWait;
     }
     if (first_->usage && last_->usage) {
-        const auto grown = [&](uint64_t ThreadUsage::*field) {
+        const auto grown = [&](uint64_t ThreadUsage::* field) {
             return std::max((*last_->usage).*field, (*first_->usage).*field) - (*first_->usage).*field;
         };
         totals.voluntarySwitches = grown(&ThreadUsage::voluntarySwitches);

@@ -74,7 +74,7 @@ void ValidateOptions(const Options& options) {
                   "abortAfter", "0, or from hangThreshold to 30 days");
     RequireOption(options.maxDirBytes >= 4096, "maxDirBytes", "at least 4 KiB");
     // A folder that merely cannot be written now is no error: the disk may come back.
-    struct stat status {};
+    struct stat status{};
     const bool isFile =
         stat(options.reportDir.c_str(), &status) == 0 ? !S_ISDIR(status.st_mode) : errno == ENOTDIR;
     RequireOption(!isFile && options.reportDir.find('\0') == std::string::npos, "reportDir",

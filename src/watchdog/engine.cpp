@@ -17,20 +17,21 @@ constexpr Nanos kAdoptionWait =
 constexpr Nanos kWaitAtExit = std::chrono::seconds(2);
 
 struct LiveEngines {
-    const pid_t pid = getpid();  // The child of a vfork shares this memory.
     std::mutex mutex;
     std::vector<Engine*> engines;
 };
-constinit std::atomic<bool> gAnyEngine{false};
+// The ForkGeneration in which an engine was last started, plus 1.
+constinit std::atomic<uint32_t> gEnginesIn{0};
 
 // exit() does not destroy a Watchdog that is on a stack. It may be called by a signal handler that
-// interrupted the holder of any lock, so none is waited for.
+// interrupted the holder of any lock, so none is waited for. Unless there is a hang it makes no system call,
+// which a seccomp filter might kill for.
 [[gnu::destructor]] void EndHangsAtExit() {
-    if (!gAnyEngine) {
+    if (gEnginesIn != ForkGeneration() + 1) {
         return;
     }
     auto& live = PerProcess<LiveEngines>();
-    if (const std::unique_lock lock(live.mutex, std::try_to_lock); lock && live.pid == getpid()) {
+    if (const std::unique_lock lock(live.mutex, std::try_to_lock); lock) {
         for (Engine* engine : live.engines) {
             engine->EndHangs();
         }
@@ -51,7 +52,7 @@ std::shared_ptr<Engine> Engine::Start(const Options& options, Deliver deliver) {
     live.engines.reserve(live.engines.size() + 1);
     engine->StartCrew();
     live.engines.push_back(engine.get());
-    gAnyEngine = true;
+    gEnginesIn = ForkGeneration() + 1;
     return engine;
 }
 
@@ -95,7 +96,7 @@ void Engine::Stop() {
 
 void Engine::EndHangs() {
     const std::unique_lock lock(lifecycle_, std::try_to_lock);
-    if (lock && crew_ != nullptr && setup_.hanging) {
+    if (lock && crew_ != nullptr && setup_.hanging && getpid() == pid_) {
         dispatcher_.Abandon();  // What the callback uses may have been destroyed.
         setup_.closed = true;
         setup_.doorbell->Summon();

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include "core/per_process.h"
 #include "watchdog/crew.h"
 
@@ -60,6 +62,7 @@ private:
     std::shared_ptr<TaskSlot> Register(SlotSetup setup, Thresholds own, bool wait);
 
     const uint32_t generation_ = ForkGeneration();
+    const pid_t pid_ = getpid();  ///< The child of a vfork shares this memory.
     MonitorSetup setup_;
     Dispatcher dispatcher_;
     FileStash stash_;

@@ -36,8 +36,8 @@ TEST_CASE("a suspended watchdog has no thread and reports nothing, and its watch
               sp::Watchdog watchdog(inbox.Options());
               const auto watch = watchdog.WatchThisThread();
               std::atomic<int> pings{0};
-              const auto pinged = watchdog.WatchByPing(
-                  "jobs", [&](const std::function<void()>&) { ++pings; }, 1ms);
+              const auto pinged =
+                  watchdog.WatchByPing("jobs", [&](const std::function<void()>&) { ++pings; }, 1ms);
               const size_t descriptors = spd::File::Open("/proc/self/fd").List().size();
               {
                   const sp::Task across("across");

@@ -85,7 +85,7 @@ TEST_CASE("our handler's mask is not taken for the program's") {
     CHECK(InChild([] {
               // Ours passes a foreign signal on under the program's mask, so its own is read off the action.
               const sp::Watchdog watchdog;
-              struct sigaction ours {};
+              struct sigaction ours{};
               sigaction(SIGURG, nullptr, &ours);
               uint64_t seen = 0;
               std::memcpy(&seen, &ours.sa_mask, sizeof seen);

@@ -129,7 +129,7 @@ TEST_CASE("the handler takes little more stack than an empty one", "[no-sanitize
         return altStack.Size() -
                std::string_view(altStack.Data<char>(), altStack.Size()).find_first_not_of('x');
     };
-    struct sigaction empty {};
+    struct sigaction empty{};
     empty.sa_handler = [](int) {};
     empty.sa_flags = SA_ONSTACK;
     sigaction(SIGWINCH, &empty, nullptr);

@@ -209,14 +209,14 @@ TEST_CASE("a session samples the chosen threads from its start to its stop", "[n
 TEST_CASE("a snapshot unwinds to the live pcs after its process has gone", "[native]") {
     const bool spin = GENERATE(false, kRunningStacks);
     const ScratchDir dir;
-    REQUIRE(
-        InChild([&] {
-            const Parked thread(spin);
-            std::ofstream file(dir / "snapshot");
-            sp::WriteSnapshot(sp::Snapshot::Capture(thread.Tid()), file);
-            const std::vector<uintptr_t> pcs = sp::GetStackTrace(thread.Tid()).pcs;
-            WriteFile(dir / "pcs", {reinterpret_cast<const char*>(pcs.data()), pcs.size() * sizeof pcs[0]});
-        }) == 0);
+    REQUIRE(InChild([&] {
+                const Parked thread(spin);
+                std::ofstream file(dir / "snapshot");
+                sp::WriteSnapshot(sp::Snapshot::Capture(thread.Tid()), file);
+                const std::vector<uintptr_t> pcs = sp::GetStackTrace(thread.Tid()).pcs;
+                WriteFile(dir / "pcs",
+                          {reinterpret_cast<const char*>(pcs.data()), pcs.size() * sizeof pcs[0]});
+            }) == 0);
     std::ifstream file(dir / "snapshot");
     const sp::StackTrace trace = sp::SnapshotUnwinder().Unwind(sp::ReadSnapshot(file));
     CHECK(trace.end == sp::StackEnd::kComplete);

@@ -146,8 +146,8 @@ TEST_CASE("a late answer to a ping is a stall of the executor's thread", "[nativ
     Executor executor;
     {
         sp::Watchdog watchdog(inbox.Options(200ms));
-        const auto watch = watchdog.WatchByPing(
-            "pool", [&](auto job) { executor.Post(std::move(job)); }, 10ms);
+        const auto watch =
+            watchdog.WatchByPing("pool", [&](auto job) { executor.Post(std::move(job)); }, 10ms);
         for (int ping = 0; ping < 30; ++ping) {
             executor.RunOne();
         }

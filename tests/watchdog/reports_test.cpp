@@ -137,7 +137,7 @@ TEST_CASE("a hang is one id and one file, announced at once and when it ends") {
     REQUIRE(FilesIn(options.reportDir) == std::vector{recovered.Path()});
     CHECK(DataOf(LoadReport(recovered.Path())) == DataOf(recovered));
     CHECK(LoadReport(recovered.Path()).ToJson() == recovered.ToJson());
-    struct stat status {};
+    struct stat status{};
     stat(recovered.Path().c_str(), &status);
     CHECK((status.st_mode & 0777) == 0600);
     CHECK(watchdog.GetStats().hangs == 1);

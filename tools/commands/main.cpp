@@ -178,7 +178,8 @@ private:
     void AddExport() {
         CLI::App& command =
             AddReader("export", "Write reports in the format of another tool", kExportHelp, ExportFormats());
-        command.add_option("-o,--output", options_.output, "The file, or sentry's folder; - is standard output")
+        command
+            .add_option("-o,--output", options_.output, "The file, or sentry's folder; - is standard output")
             ->type_name("OUT")
             ->required();
     }

@@ -154,7 +154,9 @@ Finding JudgeLockOwner() {
     });
     const pid_t owner = holding.get_future().get();
     const bool found = WatchTask([&] {
-                           { const std::lock_guard lock(mutex); }
+                           {
+                               const std::lock_guard lock(mutex);
+                           }
                            std::this_thread::sleep_for(10ms);
                        })
                            .Stalled()

@@ -42,8 +42,9 @@ bool ReportFilter::Admits(const ReportData& report) const {
            report.duration >= minDuration.value_or(Nanos::min()) &&
            report.duration <= maxDuration.value_or(Nanos::max()) &&
            report.start >= since.value_or(Nanos::min()) && report.start < until.value_or(Nanos::max()) &&
-           std::all_of(annotations.begin(), annotations.end(),
-                       [&report](const std::string& wanted) { return HasAnnotation(report, wanted); });
+           std::all_of(
+               annotations.begin(), annotations.end(),
+               [&report](const std::string& wanted) { return HasAnnotation(report, wanted); });
 }
 
 bool ReportFilter::AdmitsFingerprint(std::string_view fingerprint) const {
