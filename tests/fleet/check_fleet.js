@@ -22,14 +22,15 @@ const readSql = (name) => fs.readFileSync(path.join(SQL_FOLDER, `${name}.sql`), 
 const parseLines = (text) => text.split('\n').filter((line) => line !== '').map((line) => JSON.parse(line));
 
 /** Pipes the made-up fleet's blobs into the tool, and gives what that prints. */
-function runTool(stalls, states, ...command) {
+function runTool(states, ...command) {
   const script = 'set -o pipefail; "$0/fleet_stalls" "$1" "$2" | "$0/stackprinter" "${@:3}" -';
-  return execFileSync('bash', ['-c', script, bin, stalls, states, ...command], {encoding: 'utf8', maxBuffer: 1 << 30});
+  const words = ['-c', script, bin, CHECKED_STALLS, states, ...command];
+  return execFileSync('bash', words, {encoding: 'utf8', maxBuffer: 1 << 30});
 }
 
-function exportStalls(stalls, states) {
-  const file = path.join(work, `${stalls}-${states}.jsonl.gz`);
-  runTool(stalls, states, 'export', '--format', 'clickhouse', '-o', file);
+function exportStalls(states) {
+  const file = path.join(work, `${states}.jsonl.gz`);
+  runTool(states, 'export', '--format', 'clickhouse', '-o', file);
   return file;
 }
 
@@ -67,7 +68,7 @@ class Engine {
   }
 }
 
-function checkRanking(engine, summary, copies = 1) {
+function checkRanking(engine, summary, copies) {
   const groups = engine.rows(readSql('top_groups'), EVERY_GROUP);
   const exact = (divisor) => (group) => [group.fingerprint, group.count / divisor, group.hangs / divisor, group.cause];
   assert.ok(summary.length > 100);
@@ -89,13 +90,13 @@ function checkAnswers(engine, {ongoing, all, summary, folded}, copies) {
   engine.session.query('SYSTEM START MERGES');
 }
 
-function checkBothForms(engine) {
-  const summary = parseLines(runTool(CHECKED_STALLS, 'all', 'summary', '--format', 'json'));
+function checkBothForms(engine, all) {
+  const summary = parseLines(runTool('all', 'summary', '--format', 'json'));
   const wanted = {
-    ongoing: exportStalls(CHECKED_STALLS, 'ongoing'),
-    all: exportStalls(CHECKED_STALLS, 'all'),
+    ongoing: exportStalls('ongoing'),
+    all,
     summary,
-    folded: runTool(CHECKED_STALLS, 'all', 'export', '-f', 'folded', '-o', '-',
+    folded: runTool('all', 'export', '-f', 'folded', '-o', '-',
         '--fingerprint', summary[0].fingerprint),
   };
   engine.create('single', readSql('schema') + readSql('input'));
@@ -116,22 +117,39 @@ function printTime(name, action) {
   console.log(`${name}: ${Date.now() - start} ms, and ${Math.round((user + system) / 1000)} ms of CPU`);
 }
 
-function measure(engine, stalls) {
-  const file = exportStalls(stalls, 'all');
-  engine.create('measured', readSql('schema') + readSql('input'));
+/**
+ * Makes the loaded stalls many more. A copy keeps only its stacks and texts: its id, start, host and times are
+ * drawn afresh, so that copies compress no better than stalls of their own would.
+ */
+function multiply(engine, copies) {
+  engine.session.query(`
+      INSERT INTO stalls
+      WITH mapApply((stack, us) -> (stack, toUInt64(us * (0.8 + cityHash64(stack, id, number) % 4000 / 1e4))),
+          stack_us) AS times, arraySum(mapValues(times)) AS total
+      SELECT cityHash64(id, number), toDateTime64('2026-03-01', 6, 'UTC') +
+              toIntervalMicrosecond(rand64(1) % 2592000000000),
+          total * 1000 + rand(2) % 1000, kind, recovered, task, thread, executable,
+          concat('kiosk-', toString(rand(3) % 2000)), fingerprint, culprit, source,
+          map(mapKeys(cause_us)[1], total), annotations, times
+      FROM numbers(${copies}) AS copies CROSS JOIN (SELECT * FROM single.stalls FINAL) AS originals`);
+}
+
+function measure(engine, exported) {
+  engine.create('measured', readSql('schema'));
+  ['frames', 'stacks'].forEach((table) => engine.rows(`INSERT INTO ${table} SELECT * FROM single.${table} FINAL`));
+  multiply(engine, Math.ceil(measuredStalls / CHECKED_STALLS));
+  const stalls = engine.number('SELECT count() FROM stalls FINAL');
+  assert.ok(stalls >= measuredStalls);
   console.log(`ClickHouse ${engine.session.query('SELECT version()', 'TSV').trim()}, ${stalls} stalls`);
-  printTime('load', () => engine.load(file));
   const stored = engine.number("SELECT sum(bytes_on_disk) FROM system.parts WHERE active AND database = 'measured'");
-  const each = (bytes) => (bytes / stalls).toFixed(0);
-  console.log(`bytes a stall: ${each(fs.statSync(file).size)} in the export, ${each(stored)} in the tables`);
+  console.log(`bytes a stall: ${Math.round(fs.statSync(exported).size / CHECKED_STALLS)} in the export, ` +
+      `${Math.round(stored / stalls)} in the tables`);
 
   const [{fingerprint}] = engine.rows(readSql('top_groups'), EVERY_GROUP);
   const queries = {top_groups: {...EVERY_GROUP, limit: 20}, regressions: RELEASES, flame_graph: {fingerprint}};
   for (const [name, parameters] of Object.entries(queries)) {
-    printTime(name, () => engine.rows(readSql(name), parameters));
+    printTime(name, () => assert.ok(engine.rows(readSql(name), parameters).length > 0));
   }
-  checkRanking(engine, parseLines(runTool(stalls, 'all', 'summary', '--format', 'json')));
-  console.log('They rank as in summary.');
 }
 
 process.on('exit', () => fs.rmSync(work, {recursive: true, force: true}));
@@ -139,8 +157,9 @@ process.on('exit', () => fs.rmSync(work, {recursive: true, force: true}));
 const holder = net.createServer().listen(0, '127.0.0.1', () => {
   const engine = new Engine(holder.address().port);
   try {
-    checkBothForms(engine);
-    measure(engine, Number(measuredStalls));
+    const exported = exportStalls('all');
+    checkBothForms(engine, exported);
+    measure(engine, exported);
   } finally {
     engine.session.close();
     holder.close();
