@@ -1,5 +1,7 @@
 #include "sampler/live_process.h"
 
+#include <unistd.h>
+
 #include <cerrno>
 
 #include "os/clock.h"
@@ -7,6 +9,8 @@
 #include "os/proc_files.h"
 #include "os/safe_read.h"
 #include "sampler/arch/arch.h"
+#include "sampler/lock_holder.h"
+#include "sampler/peer_search.h"
 #include "sampler/signal_request.h"
 #include "sampler/signal_setup.h"
 
@@ -79,7 +83,7 @@ public:
 
     WaitStyle Style(const BlockedCall& call) override { return StyleOf(call, process_.options_.signal); }
     WaitReason Explain(const std::optional<BlockedCall>& call) override { return ExplainWait(tid_, call); }
-    pid_t Holder(const BlockedCall& call) override { return MutexOwner(call); }
+    pid_t Holder(const BlockedCall& call) override { return HolderOf(call).tid; }
     bool ProcessHasRing() override { return visible_ ? process_.HasRing(tid_) : process_.hasRing_; }
 
     StackCopy CopyStack(const BlockedCall& call, char* buffer) override {
@@ -133,6 +137,38 @@ Vector<pid_t> LiveProcess::ProgramThreads() {
 
 bool LiveProcess::HasFinished() {
     return OnlyOwnThreadsRemain();
+}
+
+Vector<pid_t> LiveProcess::AllThreads() {
+    return ListThreads();
+}
+
+std::optional<ThreadPast> LiveProcess::PastOf(pid_t tid) {
+    std::optional<TaskStat> stat = ParseTaskStat(ReadTaskFile(tid, "stat"));
+    if (!stat) {
+        return std::nullopt;
+    }
+    const Nanos tick = Nanos(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
+    const Nanos age =
+        ReadClock(CLOCK_BOOTTIME).value_or(Nanos(0)) - tick * static_cast<int64_t>(stat->startTicks);
+    ThreadPast past{std::move(stat->name), MonotonicNow() - age};
+    if (const std::optional<Nanos> lastRan = ParseLastRun(ReadTaskFile(tid, "sched"))) {
+        past.lastRan = {stat->cpu, *lastRan};
+    }
+    return past;
+}
+
+bool LiveProcess::SchedulerClocksAgree() {
+    constexpr size_t kFirstLine = 256;
+    return ParseStolenAndInterruptTicks(File::Open("/proc/stat").ReadAll(kFirstLine).value_or(String())) == 0;
+}
+
+std::shared_ptr<PeerSearch> LiveProcess::SearchPeers(pid_t tid, const WaitReason& reason) {
+    return NewPeerSearch(tid, reason, recentPeers_);
+}
+
+std::optional<ProcessLook> LiveProcess::LookAtProcess(pid_t pid) {
+    return LookAtOtherProcess(pid);
 }
 
 bool LiveProcess::HasRing(pid_t tid) {

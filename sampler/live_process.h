@@ -16,6 +16,11 @@ public:
     std::shared_ptr<ThreadView> View(pid_t tid) override;
     Vector<pid_t> ProgramThreads() override;
     bool HasFinished() override;
+    Vector<pid_t> AllThreads() override;
+    std::optional<ThreadPast> PastOf(pid_t tid) override;
+    bool SchedulerClocksAgree() override;
+    std::shared_ptr<PeerSearch> SearchPeers(pid_t tid, const WaitReason& reason) override;
+    std::optional<ProcessLook> LookAtProcess(pid_t pid) override;
 
     /// From now on, a view that ends puts its files in the stash.
     void StashFiles() { stashing_ = true; }
@@ -30,6 +35,7 @@ private:
     bool stashing_ = false;
     bool hasRing_ = false;
     Nanos ringCheckDue_{};
+    Vector<pid_t> recentPeers_;
 };
 
 }  // namespace stackprinter::detail

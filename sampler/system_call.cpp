@@ -1,8 +1,6 @@
 #include "sampler/system_call.h"
 
-#include <linux/futex.h>
 #include <poll.h>
-#include <pthread.h>
 #include <sys/select.h>
 #include <sys/syscall.h>
 
@@ -12,13 +10,16 @@
 #include <cstring>
 
 #include "core/text.h"
-#include "os/clock.h"
+#include "os/other_processes.h"
 #include "os/proc_files.h"
 #include "os/safe_read.h"
 #include "sampler/arch/arch.h"
+#include "sampler/lock_holder.h"
 
 namespace stackprinter::detail {
 namespace {
+
+constexpr size_t kMaxAwaitedDescriptors = 16;
 
 SystemCall FindSystemCall(long number) {
     using enum StallCause;
@@ -71,19 +72,38 @@ String ReadPath(uint64_t address) {
     return path;
 }
 
-// With several descriptors in the set, none of them is the one to blame.
-std::optional<int> OnlySelected(const BlockedCall& call) {
+Vector<int> Selected(const BlockedCall& call, size_t limit) {
     const uint64_t count = std::min<uint64_t>(static_cast<uint32_t>(call.arguments[0]), FD_SETSIZE);
-    std::optional<int> only;
-    for (uint64_t word = 0; word * 64 < count; ++word) {
-        const uint64_t bits = SafeRead<uint64_t>(call.arguments[1] + word * 8).value_or(0) |
-                              SafeRead<uint64_t>(call.arguments[2] + word * 8).value_or(0);
-        if (bits != 0 && (only || !std::has_single_bit(bits))) {
-            return std::nullopt;
+    Vector<int> descriptors;
+    for (uint64_t word = 0; word * 64 < count && descriptors.size() <= limit; ++word) {
+        uint64_t bits = SafeRead<uint64_t>(call.arguments[1] + word * 8).value_or(0) |
+                        SafeRead<uint64_t>(call.arguments[2] + word * 8).value_or(0);
+        for (; bits != 0; bits &= bits - 1) {
+            descriptors.push_back(static_cast<int>(word * 64) + std::countr_zero(bits));
         }
-        only = bits != 0 ? static_cast<int>(word * 64) + std::countr_zero(bits) : only;
     }
-    return only;
+    return descriptors;
+}
+
+Vector<int> Polled(const BlockedCall& call) {
+    std::array<pollfd, kMaxAwaitedDescriptors> set{};
+    const size_t bytes = call.arguments[1] <= set.size() ? call.arguments[1] * sizeof(pollfd) : 0;
+    Vector<int> descriptors;
+    for (const pollfd& entry :
+         std::span(set).first(SafeRead(call.arguments[0], set.data(), bytes) / sizeof(pollfd))) {
+        if (entry.fd >= 0) {
+            descriptors.push_back(entry.fd);
+        }
+    }
+    return descriptors;
+}
+
+/// Empty if the call takes no set, or one of more than `limit`.
+Vector<int> DescriptorsInSet(Subject subject, const BlockedCall& call, size_t limit) {
+    const Vector<int> descriptors = subject == Subject::kPollSet     ? Polled(call)
+                                    : subject == Subject::kSelectSet ? Selected(call, limit)
+                                                                     : Vector<int>();
+    return descriptors.size() <= limit ? descriptors : Vector<int>();
 }
 
 String TargetOf(pid_t tid, Subject subject, const BlockedCall& call) {
@@ -94,27 +114,32 @@ String TargetOf(pid_t tid, Subject subject, const BlockedCall& call) {
             return ReadPath(call.arguments[0]);
         case Subject::kPathAt:
             return ReadPath(call.arguments[1]);
-        case Subject::kPollSet: {
-            const auto only = call.arguments[1] == 1 ? SafeRead<pollfd>(call.arguments[0]) : std::nullopt;
-            return only ? DescriptorTarget(tid, only->fd) : String();
-        }
+        case Subject::kPollSet:
         case Subject::kSelectSet: {
-            const std::optional<int> only = OnlySelected(call);
-            return only ? DescriptorTarget(tid, *only) : String();
+            // With several descriptors in the set, none of them is the one to blame.
+            const Vector<int> only = DescriptorsInSet(subject, call, 1);
+            return only.empty() ? String() : DescriptorTarget(tid, only.front());
         }
         default:
             return {};
     }
 }
 
+}  // namespace
+
 StallCause CauseFromWchan(std::string_view wchan) {
     using enum StallCause;
-    static constexpr auto kParts = std::to_array<std::pair<const char*, StallCause>>({{"nanosleep", kSleep},
-                                                                                      {"futex", kLock},
-                                                                                      {"poll", kIo},
-                                                                                      {"pipe", kIo},
-                                                                                      {"wait_woken", kIo},
-                                                                                      {"unix_", kIo}});
+    static constexpr auto kParts =
+        std::to_array<std::pair<const char*, StallCause>>({{"nanosleep", kSleep},
+                                                           {"futex", kLock},
+                                                           {"poll", kIo},
+                                                           {"pipe", kIo},
+                                                           {"wait_woken", kIo},
+                                                           {"unix_", kIo},
+                                                           {"select", kIo},
+                                                           {"locks_", kLock},
+                                                           {"lock_inode_wait", kLock},
+                                                           {"setlk", kLock}});
     for (const auto& [part, cause] : kParts) {
         if (wchan.find(part) != std::string_view::npos) {
             return cause;
@@ -122,8 +147,6 @@ StallCause CauseFromWchan(std::string_view wchan) {
     }
     return kOther;
 }
-
-}  // namespace
 
 WaitReason ExplainWait(pid_t tid, const std::optional<BlockedCall>& blocked) {
     String wchan = ReadTaskFile(tid, "wchan");
@@ -135,9 +158,11 @@ WaitReason ExplainWait(pid_t tid, const std::optional<BlockedCall>& blocked) {
     }
     const BlockedCall& call = *blocked;
     const SystemCall known = FindSystemCall(call.number);
-    WaitReason reason{known.cause, {.syscall = known.name, .wchan = wchan}};
+    WaitReason reason{known.cause, {.syscall = known.name, .wchan = wchan}, call};
     reason.wait.target = TargetOf(tid, known.subject, call);
-    reason.wait.owner = MutexOwner(call);
+    const LockHolder holder = HolderOf(call);
+    reason.wait.owner = holder.tid;
+    reason.wait.held = holder.held;
     if (call.number < 0) {
         reason.cause = StallCause::kIo;  // A page fault.
     } else if (call.number == SYS_restart_syscall) {
@@ -151,25 +176,17 @@ WaitReason ExplainWait(pid_t tid, const std::optional<BlockedCall>& blocked) {
     return reason;
 }
 
-pid_t MutexOwner(const BlockedCall& call) {
-    const auto mutex = call.number == SYS_futex ? SafeRead<pthread_mutex_t>(call.arguments[0]) : std::nullopt;
-    if (!mutex) {
-        return 0;
+Vector<int> AwaitedDescriptors(pid_t tid, const BlockedCall& call) {
+    const SystemCall known = FindSystemCall(call.number);
+    if (known.subject != Subject::kDescriptor) {
+        return DescriptorsInSet(known.subject, call, kMaxAwaitedDescriptors);
     }
-    // The futex may be part of anything, so everything that glibc keeps for a held mutex must agree.
-    constexpr int kRobustOrInherit = 16 | 32;
-    constexpr int kAllKindBits = 1023;
-    constexpr int kContended = 2;
-    constexpr unsigned kMaxUsers = 1U << 22;
-    const auto& data = mutex->__data;
-    const bool lockHoldsTid = (data.__kind & kRobustOrInherit) != 0;
-    const bool held = lockHoldsTid
-                          ? (data.__lock & FUTEX_TID_MASK) == data.__owner
-                          : data.__lock == kContended && static_cast<int>(call.arguments[2]) == kContended;
-    const bool recursive = (data.__kind & 3) == PTHREAD_MUTEX_RECURSIVE;
-    const bool valid = held && (data.__kind & ~kAllKindBits) == 0 && data.__nusers - 1 < kMaxUsers &&
-                       (recursive ? data.__count > 0 : data.__count <= (lockHoldsTid ? 1U : 0U));
-    return valid && IsOwnThread(data.__owner) ? data.__owner : 0;
+    const auto descriptor = static_cast<int>(call.arguments[0]);
+    if (!std::string_view(known.name).starts_with("epoll_")) {
+        return {descriptor};
+    }
+    const Vector<int> members = ParseEpollMembers(DescriptorInfo(tid, descriptor));
+    return members.size() <= kMaxAwaitedDescriptors ? members : Vector<int>();
 }
 
 bool HidesMask(const BlockedCall& call) {

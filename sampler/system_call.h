@@ -32,14 +32,26 @@ struct SystemCall {
 struct WaitReason {
     StallCause cause = StallCause::kOther;
     Wait wait;
+    std::optional<BlockedCall> call;
+
+    /// In a futex that records no holder: a condition, a future, a semaphore, or some library's own lock.
+    bool InAnonymousLock() const {
+        return cause == StallCause::kLock && wait.owner == 0 && wait.target.empty();
+    }
 };
+
+/// What an epoll set's descriptor links to.
+inline constexpr std::string_view kEpollLink = "anon_inode:[eventpoll]";
 
 /// Looks at the call's arguments, the memory behind them and /proc. With no call there is only wchan to go
 /// by. Never calls malloc.
 WaitReason ExplainWait(pid_t tid, const std::optional<BlockedCall>& blocked);
 
-/// The thread that holds the glibc mutex which the call waits for; 0 if it is no such wait.
-pid_t MutexOwner(const BlockedCall& call);
+/// The descriptors of which any can end the call. Empty if they are too many for one to be blamed.
+Vector<int> AwaitedDescriptors(pid_t tid, const BlockedCall& call);
+
+/// The kind of wait that a kernel function's name tells of.
+StallCause CauseFromWchan(std::string_view wchan);
 
 /// Whether /proc shows another signal mask during this call than the one that the thread runs with.
 bool HidesMask(const BlockedCall& call);

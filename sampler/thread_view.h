@@ -77,6 +77,48 @@ struct ProbeTarget {
     std::shared_ptr<SignalHistory> history = MakeShared<SignalHistory>();
 };
 
+/// A moment by the scheduler's clock of one CPU.
+struct SchedulerTime {
+    uint32_t cpu = 0;
+    Nanos time{};
+};
+
+struct ThreadPast {
+    String name;
+    Nanos born{};  ///< CLOCK_MONOTONIC, to a hundredth of a second.
+    std::optional<SchedulerTime> lastRan;
+};
+
+struct Peer {
+    pid_t pid = 0;
+    ProcessTie tie = ProcessTie::kOther;
+};
+
+/// Who is at the other end of a wait.
+struct Peers {
+    Vector<Peer> processes;
+    bool ownThread = false;  ///< This process has the other end, or has it too.
+    bool likely = false;     ///< More than one thing can end the wait.
+};
+
+class PeerSearch {
+public:
+    virtual ~PeerSearch() = default;
+
+    /// Does about a millisecond of the work. None until all is done.
+    virtual std::optional<Peers> Step() = 0;
+};
+
+/// One look at another process.
+struct ProcessLook {
+    String name;
+    StallCause state = StallCause::kOther;
+    bool stopped = false;
+    String wchan;
+    std::optional<Nanos> cpuTime;  ///< Of all its threads.
+    Vector<pid_t> awaitedChildren;
+};
+
 class ProcessView {
 public:
     virtual ~ProcessView() = default;
@@ -90,6 +132,21 @@ public:
     virtual Vector<pid_t> ProgramThreads() = 0;
     /// Whether the program's threads have all exited, so that only ours keep the process alive.
     virtual bool HasFinished() = 0;
+
+    // What follows serves only to find who is behind a wait. By default nothing is known.
+
+    /// Ascending, with the library's own, and so much cheaper than ProgramThreads.
+    virtual Vector<pid_t> AllThreads() { return {}; }
+    /// None if the thread is gone.
+    virtual std::optional<ThreadPast> PastOf(pid_t /*tid*/) { return std::nullopt; }
+    /// Whether a SchedulerTime means the same on every CPU.
+    virtual bool SchedulerClocksAgree() { return false; }
+    /// Null if the wait cannot be read now. This object must outlive the search.
+    virtual std::shared_ptr<PeerSearch> SearchPeers(pid_t /*tid*/, const WaitReason& /*reason*/) {
+        return nullptr;
+    }
+    /// None if it has ended.
+    virtual std::optional<ProcessLook> LookAtProcess(pid_t /*pid*/) { return std::nullopt; }
 };
 
 }  // namespace stackprinter::detail

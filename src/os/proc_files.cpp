@@ -34,18 +34,19 @@ String KernelThreadName(pid_t tid) {
     return name;
 }
 
-Vector<pid_t> ListThreads() {
-    Vector<pid_t> tids;
-    if (!ProcIsOurs()) {
-        return tids;
-    }
-    for (const String& name : File::Open("/proc/self/task", O_RDONLY | O_DIRECTORY).List()) {
-        if (const auto tid = ParseNumber<pid_t>(name)) {
-            tids.push_back(*tid);
+Vector<int> NumbersIn(const char* folder) {
+    Vector<int> numbers;
+    for (const String& name : File::Open(folder, O_RDONLY | O_DIRECTORY).List()) {
+        if (const auto number = ParseNumber<int>(name)) {
+            numbers.push_back(*number);
         }
     }
-    std::sort(tids.begin(), tids.end());
-    return tids;
+    std::sort(numbers.begin(), numbers.end());
+    return numbers;
+}
+
+Vector<pid_t> ListThreads() {
+    return ProcIsOurs() ? NumbersIn("/proc/self/task") : Vector<pid_t>();
 }
 
 String DescriptorTarget(pid_t tid, int descriptor) {
@@ -53,18 +54,16 @@ String DescriptorTarget(pid_t tid, int descriptor) {
 }
 
 String DescribeSocket(pid_t tid, const String& target) {
-    constexpr std::string_view kPrefix = "socket:[";
-    if (!target.starts_with(kPrefix) || !target.ends_with(']')) {
+    const std::optional<uint64_t> inode = ParseSocketInode(target);
+    if (!inode) {
         return target;
     }
-    const auto inode = ParseNumber<uint64_t>(
-        std::string_view(target).substr(kPrefix.size(), target.size() - kPrefix.size() - 1));
     std::optional<String> address;
     for (const std::string_view table : {"unix", "tcp", "tcp6", "udp", "udp6"}) {
         const auto parse = table == "unix" ? ParseUnixSocket : ParseInetSocket;
         File::Open(TaskPath(tid, Format("net/{}", table)).c_str())
             .ForEachLine(kMaxSocketTable, [&](std::string_view row) {
-                address = parse(row, inode.value_or(0));
+                address = parse(row, *inode);
                 return !address;
             });
         if (address) {

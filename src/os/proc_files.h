@@ -24,6 +24,9 @@ String ReadTaskFile(pid_t tid, const char* name);
 /// The kernel's name for a thread; empty if it is gone.
 String KernelThreadName(pid_t tid);
 
+/// The names in a folder that are numbers, ascending.
+Vector<int> NumbersIn(const char* folder);
+
 /// Ascending. Empty without a /proc of our own.
 Vector<pid_t> ListThreads();
 

@@ -1,6 +1,7 @@
 #include "os/proc_text.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 
 #include <algorithm>
 
@@ -22,16 +23,6 @@ bool SkipWords(std::string_view& text, int count) {
         TakeWord(text);
     }
     return true;
-}
-
-std::optional<uint64_t> KeyedNumber(std::string_view text, std::string_view key, int base = 10) {
-    while (!text.empty()) {
-        std::string_view line = TakeLine(text);
-        if (TakeWord(line) == key) {
-            return ParseNumber<uint64_t>(TakeWord(line), base);
-        }
-    }
-    return std::nullopt;
 }
 
 std::optional<Nanos> AsTime(std::optional<uint64_t> count, uint64_t unit) {
@@ -69,6 +60,21 @@ std::optional<String> ParseEndpoint(std::string_view text) {
 
 }  // namespace
 
+std::string_view KeyedText(std::string_view text, std::string_view key) {
+    while (!text.empty()) {
+        std::string_view line = TakeLine(text);
+        if (TakeWord(line) == key) {
+            return TrimLeft(line);
+        }
+    }
+    return {};
+}
+
+std::optional<uint64_t> KeyedNumber(std::string_view text, std::string_view key, int base) {
+    std::string_view rest = KeyedText(text, key);
+    return ParseNumber<uint64_t>(TakeWord(rest), base);
+}
+
 std::optional<BlockedCall> ParseBlockedCall(std::string_view text) {
     BlockedCall call;
     bool valid = TakeNumber(text, call.number);
@@ -91,7 +97,8 @@ std::optional<TaskStat> ParseTaskStat(std::string_view text) {
     const std::string_view state = TakeWord(text);
     if (state.size() == 1 && SkipWords(text, 6) && TakeNumber(text, stat.minorFaults) && SkipWords(text, 1) &&
         TakeNumber(text, stat.majorFaults) && SkipWords(text, 7) && TakeNumber(text, stat.threads) &&
-        SkipWords(text, 18) && TakeNumber(text, stat.cpu)) {
+        SkipWords(text, 1) && TakeNumber(text, stat.startTicks) && SkipWords(text, 16) &&
+        TakeNumber(text, stat.cpu)) {
         stat.state = state.front();
         return stat;
     }
@@ -111,6 +118,67 @@ std::optional<TaskStatus> ParseTaskStatus(std::string_view text) {
 std::optional<Nanos> ParseRunQueueWait(std::string_view text) {
     SkipWords(text, 1);
     return AsTime(ParseNumber<uint64_t>(TakeWord(text)), 1);
+}
+
+std::optional<Nanos> ParseLastRun(std::string_view text) {
+    std::string_view rest = KeyedText(text, "se.exec_start");
+    SkipWords(rest, 1);
+    const std::string_view millis = TakeWord(rest);
+    const auto whole = ParseNumber<uint64_t>(millis.substr(0, millis.find('.')));
+    // It is 0 while the thread moves to another CPU.
+    return whole != 0U ? AsTime(whole, 1'000'000) : std::nullopt;
+}
+
+std::optional<uint64_t> ParseStolenAndInterruptTicks(std::string_view text) {
+    std::string_view row = KeyedText(text, "cpu");
+    uint64_t interrupt = 0;
+    uint64_t stolen = 0;
+    const bool valid =
+        SkipWords(row, 5) && TakeNumber(row, interrupt) && SkipWords(row, 1) && TakeNumber(row, stolen);
+    return valid ? std::optional(interrupt + stolen) : std::nullopt;
+}
+
+std::optional<uint64_t> ParseSocketInode(std::string_view link) {
+    constexpr std::string_view kPrefix = "socket:[";
+    if (!link.starts_with(kPrefix) || !link.ends_with(']')) {
+        return std::nullopt;
+    }
+    return ParseNumber<uint64_t>(link.substr(kPrefix.size(), link.size() - kPrefix.size() - 1));
+}
+
+std::optional<uint64_t> ParseAccessMode(std::string_view info) {
+    const std::optional<uint64_t> flags = KeyedNumber(info, "flags:", 8);
+    return flags ? std::optional(*flags & O_ACCMODE) : std::nullopt;
+}
+
+Vector<int> ParseEpollMembers(std::string_view info) {
+    Vector<int> members;
+    while (!info.empty()) {
+        std::string_view row = TakeLine(info);
+        if (int member = 0; TakeWord(row) == "tfd:" && TakeNumber(row, member)) {
+            members.push_back(member);
+        }
+    }
+    return members;
+}
+
+bool HoldsConflictingLock(std::string_view info, const FileLock& wanted) {
+    while (!info.empty()) {
+        // Such as "lock: 1: POSIX  ADVISORY  WRITE 412 fe:01:9021 0 EOF".
+        std::string_view row = KeyedText(TakeLine(info), "lock:");
+        SkipWords(row, 1);
+        const std::string_view kind = TakeWord(row);
+        SkipWords(row, 1);
+        const bool exclusive = TakeWord(row) == "WRITE";
+        SkipWords(row, 2);
+        const uint64_t first = ParseNumber<uint64_t>(TakeWord(row)).value_or(0);
+        const uint64_t last = ParseNumber<uint64_t>(TakeWord(row)).value_or(UINT64_MAX);
+        const bool sameKind = wanted.wholeFile ? kind == "FLOCK" : kind == "POSIX" || kind == "OFDLCK";
+        if (sameKind && (exclusive || wanted.exclusive) && first <= wanted.last && wanted.first <= last) {
+            return true;
+        }
+    }
+    return false;
 }
 
 std::optional<Nanos> ParseThrottledTime(std::string_view text) {

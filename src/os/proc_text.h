@@ -10,6 +10,10 @@
 
 namespace stackprinter::detail {
 
+/// The rest of the first line that starts with the word `key`, and its first word as a number.
+std::string_view KeyedText(std::string_view text, std::string_view key);
+std::optional<uint64_t> KeyedNumber(std::string_view text, std::string_view key, int base = 10);
+
 /// /proc/TID/syscall of a thread that is not running.
 struct BlockedCall {
     long number = -1;  ///< -1 if it is blocked outside any call, as in a page fault.
@@ -30,6 +34,7 @@ struct TaskStat {
     uint64_t majorFaults = 0;
     uint32_t threads = 0;
     uint32_t cpu = 0;
+    uint64_t startTicks = 0;  ///< Since boot.
 };
 std::optional<TaskStat> ParseTaskStat(std::string_view text);
 
@@ -45,6 +50,30 @@ std::optional<TaskStatus> ParseTaskStatus(std::string_view text);
 
 /// The second figure of /proc/TID/schedstat.
 std::optional<Nanos> ParseRunQueueWait(std::string_view text);
+
+/// When the thread last ran, by its CPU's scheduler clock, from /proc/TID/sched.
+std::optional<Nanos> ParseLastRun(std::string_view text);
+
+/// From the first line of /proc/stat.
+std::optional<uint64_t> ParseStolenAndInterruptTicks(std::string_view text);
+
+/// The N of "socket:[N]".
+std::optional<uint64_t> ParseSocketInode(std::string_view link);
+
+/// O_RDONLY, O_WRONLY or O_RDWR, from /proc/PID/fdinfo/N.
+std::optional<uint64_t> ParseAccessMode(std::string_view info);
+
+/// The descriptors in an epoll set, from its fdinfo.
+Vector<int> ParseEpollMembers(std::string_view info);
+
+struct FileLock {
+    bool wholeFile = false;  ///< Taken with flock. Those never conflict with fcntl's.
+    bool exclusive = false;
+    uint64_t first = 0;
+    uint64_t last = UINT64_MAX;
+};
+/// Whether an fdinfo lists a lock that keeps `wanted` from being granted.
+bool HoldsConflictingLock(std::string_view info, const FileLock& wanted);
 
 /// The time throttled, from a cgroup's cpu.stat of version 1 or 2.
 std::optional<Nanos> ParseThrottledTime(std::string_view text);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/text.h"
+#include "recording/census_sample.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -16,15 +17,28 @@ constexpr Nanos kCensusWait = std::chrono::milliseconds(100);
 }  // namespace
 
 OtherThreads::OtherThreads(const SamplingContext& context, Roster& roster, ReportBuilder& builder,
-                           Nanos origin, Nanos interval)
-    : context_(context), roster_(roster), builder_(builder), origin_(origin), interval_(interval) {}
+                           Nanos origin, Nanos interval, Nanos threshold)
+    : context_(context),
+      roster_(roster),
+      builder_(builder),
+      origin_(origin),
+      interval_(interval),
+      threshold_(threshold),
+      likely_(context, roster, builder, origin),
+      processes_(context, roster) {}
 
 OtherThreads::Followed::Followed(OtherThreads& others, pid_t tid)
     : permit(others.roster_, tid),
       thread(others.roster_.TargetOf(tid), others.context_, others.builder_, others.origin_, std::nullopt,
              others.interval_) {}
 
-const SampledThread* OtherThreads::Look(pid_t tid, ThreadRole role, Threads& looked) {
+const SampledThread* OtherThreads::Look(pid_t tid, ThreadRole role, Round& round) {
+    if (tid == round.stalled.Tid()) {
+        return &round.stalled;
+    }
+    if (const auto again = round.looked.find(tid); again != round.looked.end()) {
+        return again->second->alive ? &again->second->thread : nullptr;
+    }
     auto known = following_.extract(tid);
     Box<Followed> followed = known ? std::move(known.mapped()) : nullptr;
     if (followed == nullptr) {
@@ -41,17 +55,19 @@ const SampledThread* OtherThreads::Look(pid_t tid, ThreadRole role, Threads& loo
         }
         followed = MakeBox<Followed>(*this, tid);
     }
-    const SampledThread* result = followed->thread.Step() ? &followed->thread : nullptr;
-    looked[tid] = std::move(followed);
+    followed->alive = followed->thread.Step();
+    const SampledThread* result = followed->alive ? &followed->thread : nullptr;
+    round.looked[tid] = std::move(followed);
     return result;
 }
 
-void OtherThreads::FollowOwners(const SampledThread& stalled, Threads& looked) {
+// Returns the thread at the chain's end, or null if it has none or that cannot be looked at.
+const SampledThread* OtherThreads::FollowOwners(const SampledThread& first, Round& round) {
     Vector<const SampledThread*> chain;
-    for (const SampledThread* waiter = &stalled; waiter != nullptr;) {
+    for (const SampledThread* waiter = &first; waiter != nullptr;) {
         const pid_t owner = waiter->Waiting() != nullptr ? waiter->Waiting()->wait.owner : 0;
         if (owner == 0) {
-            return;
+            return waiter;
         }
         builder_.FindThread(waiter->Tid())->waitsFor = owner;
         chain.push_back(waiter);
@@ -66,44 +82,77 @@ void OtherThreads::FollowOwners(const SampledThread& stalled, Threads& looked) {
                 std::transform(cycle, chain.end(), std::back_inserter(deadlock),
                                std::mem_fn(&SampledThread::Tid));
             }
-            return;
+            return nullptr;
         }
         if (chain.size() > kMaxChain) {
             builder_.Note("The chain of lock owners is followed for 64 threads only.");
-            return;
+            return nullptr;
         }
-        waiter = Look(owner, ThreadRole::kLockOwner, looked);
+        waiter = Look(owner, ThreadRole::kLockOwner, round);
+    }
+    return nullptr;
+}
+
+void OtherThreads::FollowSuspects(const SampledThread& waiter, Round& round) {
+    likely_.Waits(waiter, round.elapsed, round.lookUp);
+    Vector<const SampledThread*> ends{&waiter};
+    for (const pid_t tid : likely_.Leading()) {
+        const SampledThread* suspect = Look(tid, ThreadRole::kBusy, round);
+        const SampledThread* end = suspect != nullptr ? FollowOwners(*suspect, round) : nullptr;
+        if (end != nullptr && std::ranges::find(ends, end) == ends.end()) {
+            ends.push_back(end);
+            processes_.Follow(*end, round.elapsed, round.lookUp);
+        }
+    }
+}
+
+void OtherThreads::FollowBusy(Round& round) {
+    size_t busy = 0;
+    for (const auto& [tid, target] : roster_.Watched()) {
+        if (tid == round.stalled.Tid() || tid == 0 || target.label->stretch.load() == 0 ||
+            round.looked.contains(tid)) {
+            continue;
+        }
+        if (++busy > kMaxBusyThreads) {
+            builder_.Note("More than 16 other watched threads were busy; only 16 at a time are sampled.");
+            break;
+        }
+        Look(tid, ThreadRole::kBusy, round);
     }
 }
 
 void OtherThreads::Follow(const SampledThread& stalled) {
-    Threads looked;
-    const WaitReason* reason = stalled.Waiting();
-    if (reason != nullptr && reason->wait.owner != 0) {
-        FollowOwners(stalled, looked);
-    } else if (reason != nullptr && reason->cause == StallCause::kLock) {
-        size_t busy = 0;
-        for (const auto& [tid, target] : roster_.Watched()) {
-            if (tid == stalled.Tid() || tid == 0 || target.label->stretch.load() == 0 ||
-                looked.contains(tid)) {
-                continue;
-            }
-            if (++busy > kMaxBusyThreads) {
-                builder_.Note("More than 16 other watched threads were busy; only 16 at a time are sampled.");
-                break;
-            }
-            Look(tid, ThreadRole::kBusy, looked);
-        }
+    const Nanos duration = stalled.Ledger().Duration();
+    Round round{stalled, duration - followedUntil_, duration >= threshold_ / 2};
+    followedUntil_ = duration;
+
+    const SampledThread* last = FollowOwners(stalled, round);
+    const WaitReason* reason = last != nullptr ? last->Waiting() : nullptr;
+    const bool forOwnThread = reason != nullptr && processes_.Follow(*last, round.elapsed, round.lookUp);
+    if (forOwnThread || (reason != nullptr && reason->InAnonymousLock())) {
+        FollowSuspects(*last, round);
+    } else {
+        likely_.WaitsNoMore();
     }
+    if (last == &stalled && reason != nullptr && reason->cause == StallCause::kLock) {
+        FollowBusy(round);
+    }
+
     Vector<Sample> rest;
-    AppendPending(rest);  // Of those that are no longer followed.
+    AppendFollowed(rest);  // Of those that are no longer followed.
     for (const Sample& sample : rest) {
         builder_.AddSample(sample);
     }
-    following_ = std::move(looked);
+    following_ = std::move(round.looked);
 }
 
-void OtherThreads::AppendPending(Vector<Sample>& samples) const {
+void OtherThreads::AppendPending(Vector<Sample>& samples) {
+    likely_.Conclude(builder_.Header().outcome == StallOutcome::kRecovered);
+    builder_.Header().processes = processes_.Processes();
+    AppendFollowed(samples);
+}
+
+void OtherThreads::AppendFollowed(Vector<Sample>& samples) const {
     for (const auto& [tid, followed] : following_) {
         followed->thread.AppendPending(samples);
     }
@@ -151,20 +200,7 @@ void OtherThreads::AddBystander(const CensusAnswer& answer) {
         return;
     }
     thread->waitsFor = answer.reason.wait.owner != 0 ? answer.reason.wait.owner : thread->waitsFor;
-    Sample sample{.tid = answer.tid,
-                  .state = answer.reason.cause,
-                  .wait = builder_.AddWait(answer.reason.wait),
-                  .time = context_.clock.Now() - origin_};
-    if (answer.copy) {
-        const WalkedStack& stack = context_.unwinder.Unwind(*answer.copy);
-        // A blocked thread was copied just now, and stays in its modules while it waits.
-        const bool blocked = answer.reason.cause != StallCause::kRunning;
-        builder_.SetStack(sample, stack,
-                          blocked || context_.unwinder.space.SettledSince(answer.changesBefore));
-    } else {
-        builder_.CountLost(answer.problem.empty() ? "a thread did not answer in time" : answer.problem);
-    }
-    builder_.AddSample(sample);
+    builder_.AddSample(SampleOf(answer, context_, builder_, origin_));
 }
 
 }  // namespace stackprinter::detail

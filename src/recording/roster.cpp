@@ -8,6 +8,12 @@ namespace {
 // Each follower sends a running thread signals of its own.
 constexpr size_t kMaxFollowers = 8;
 
+// Look-ups get one part in this many of the time, and what they did not use of the last kLookUpCredit.
+constexpr int kTimePerLookUpTime = 10;
+constexpr Nanos kLookUpCredit = std::chrono::milliseconds(50);
+// No look-up does more work than this. If one takes longer, the monitor was waiting for a CPU.
+constexpr Nanos kLongestLookUp = std::chrono::milliseconds(3);
+
 }  // namespace
 
 Roster::Permit::~Permit() {
@@ -35,6 +41,16 @@ SampledTarget Roster::TargetOf(pid_t tid) const {
 String Roster::NameOf(pid_t tid) const {
     const auto found = watched_.find(tid);
     return found != watched_.end() ? found->second.name : String();
+}
+
+bool Roster::InTask(pid_t tid) const {
+    const auto [first, last] = watched_.equal_range(tid);
+    return std::any_of(first, last, [](const auto& each) { return each.second.label->stretch.load() != 0; });
+}
+
+void Roster::ChargeLookUp(Nanos began, Nanos ended) {
+    lookUpsDue_ = std::max(lookUpsDue_, began - kLookUpCredit) +
+                  kTimePerLookUpTime * std::min(ended - began, kLongestLookUp);
 }
 
 bool Roster::MayFollow(pid_t tid) const {

@@ -3,6 +3,7 @@
 #include <boost/container/flat_map.hpp>
 
 #include "recording/sampled_thread.h"
+#include "recording/thread_pulses.h"
 
 namespace stackprinter::detail {
 
@@ -37,6 +38,16 @@ public:
     /// The name that it is watched under; empty if none.
     String NameOf(pid_t tid) const;
 
+    /// Whether it is watched, and in a task.
+    bool InTask(pid_t tid) const;
+    /// `clock` must be the same at each call.
+    ThreadPulses& Pulses(const Clock& clock) { return pulses_ ? *pulses_ : pulses_.emplace(process_, clock); }
+
+    /// The searches for who is behind a wait share a small part of the monitor's time, however many stalls
+    /// there are.
+    bool MayLookUp(Nanos now) const { return now >= lookUpsDue_; }
+    void ChargeLookUp(Nanos began, Nanos ended);
+
     /// Whether one more stall may have a Permit for the thread.
     bool MayFollow(pid_t tid) const;
 
@@ -48,6 +59,8 @@ private:
     ProcessView& process_;
     Targets watched_;
     Map<pid_t, size_t> followers_;
+    std::optional<ThreadPulses> pulses_;
+    Nanos lookUpsDue_ = Nanos::min();
     uint64_t censusReport_ = 0;
     Nanos censusAt_ = Nanos::min();
 };

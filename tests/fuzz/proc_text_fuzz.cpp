@@ -14,5 +14,11 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* bytes, size_t size) {
     ParseInetSocket(text, 555);
     ParseUnixSocket(text, 555);
     ParseJitSymbol(text);
+    ParseLastRun(text);
+    ParseStolenAndInterruptTicks(text);
+    ParseSocketInode(text);
+    ParseAccessMode(text);
+    ParseEpollMembers(text);
+    HoldsConflictingLock(text, {});
     return 0;
 }
