@@ -143,7 +143,7 @@ Vector<pid_t> LiveProcess::AllThreads() {
     return ListThreads();
 }
 
-std::optional<ThreadPast> LiveProcess::PastOf(pid_t tid) {
+std::optional<ThreadHistory> LiveProcess::HistoryOf(pid_t tid) {
     std::optional<TaskStat> stat = ParseTaskStat(ReadTaskFile(tid, "stat"));
     if (!stat) {
         return std::nullopt;
@@ -151,7 +151,7 @@ std::optional<ThreadPast> LiveProcess::PastOf(pid_t tid) {
     const Nanos tick = Nanos(std::chrono::seconds(1)) / sysconf(_SC_CLK_TCK);
     const Nanos age =
         ReadClock(CLOCK_BOOTTIME).value_or(Nanos(0)) - tick * static_cast<int64_t>(stat->startTicks);
-    ThreadPast past{std::move(stat->name), MonotonicNow() - age};
+    ThreadHistory past{std::move(stat->name), MonotonicNow() - age};
     if (const std::optional<Nanos> lastRan = ParseLastRun(ReadTaskFile(tid, "sched"))) {
         past.lastRan = {stat->cpu, *lastRan};
     }

@@ -17,7 +17,7 @@ public:
     Vector<pid_t> ProgramThreads() override;
     bool HasFinished() override;
     Vector<pid_t> AllThreads() override;
-    std::optional<ThreadPast> PastOf(pid_t tid) override;
+    std::optional<ThreadHistory> HistoryOf(pid_t tid) override;
     bool SchedulerClocksAgree() override;
     std::shared_ptr<PeerSearch> SearchPeers(pid_t tid, const WaitReason& reason) override;
     std::optional<ProcessLook> LookAtProcess(pid_t pid) override;

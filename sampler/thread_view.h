@@ -83,7 +83,7 @@ struct SchedulerTime {
     Nanos time{};
 };
 
-struct ThreadPast {
+struct ThreadHistory {
     String name;
     Nanos born{};  ///< CLOCK_MONOTONIC, to a hundredth of a second.
     std::optional<SchedulerTime> lastRan;
@@ -138,7 +138,7 @@ public:
     /// Ascending, with the library's own, and so much cheaper than ProgramThreads.
     virtual Vector<pid_t> AllThreads() { return {}; }
     /// None if the thread is gone.
-    virtual std::optional<ThreadPast> PastOf(pid_t /*tid*/) { return std::nullopt; }
+    virtual std::optional<ThreadHistory> HistoryOf(pid_t /*tid*/) { return std::nullopt; }
     /// Whether a SchedulerTime means the same on every CPU.
     virtual bool SchedulerClocksAgree() { return false; }
     /// Null if the wait cannot be read now. This object must outlive the search.

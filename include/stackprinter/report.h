@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <cstdint>
 #include <iosfwd>
 #include <memory>
 #include <string>
@@ -19,6 +20,15 @@ struct ReportData;
 struct ReportAccess;
 }  // namespace detail
 
+/// A function on a report's path.
+struct ReportFrame {
+    std::string function;  ///< Demangled, or such as "app+0x1230" if it has no name.
+    std::string module;    ///< Its path; empty for code that is in no module.
+    uint64_t address = 0;  ///< The module's own, as addr2line takes it.
+    std::string file;      ///< Empty, and the line 0, if the process does not know it. It reads no DWARF.
+    uint32_t line = 0;
+};
+
 /// One stall. Immutable and cheap to copy; any thread may call any method.
 class STACKPRINTER_API Report {
 public:
@@ -34,10 +44,24 @@ public:
     std::chrono::microseconds Duration() const;
     /// Where most of the time went.
     StallCause Cause() const;
+    /// The part of Duration() that went to one cause.
+    std::chrono::microseconds TimeIn(StallCause cause) const;
     /// The report's file. Empty if none was written, and for a report from ReadReport.
     std::string Path() const;
     /// One JSON object on one line, with no newline. Reads symbol tables, so it may block.
     std::string ToJson() const;
+
+    // These four also read symbol tables, and may block.
+
+    /// For the tool's --fingerprint, which finds this report by it with or without symbols. It is two groups
+    /// of sixteen hex digits. The first is ToJson()'s, and holds across rebuilds if the program has symbols.
+    std::string Fingerprint() const;
+    /// The function to blame. Empty if most of the stall has no stack.
+    std::string Culprit() const;
+    /// What stalled, for how long, where and why, on one line. The wording may change.
+    std::string Summary() const;
+    /// The stalled thread's heaviest path, innermost first.
+    std::vector<ReportFrame> HeaviestPath() const;
 
     /// Every thread that the report captured, the stalled one first.
     std::vector<pid_t> ThreadIds() const;

@@ -170,6 +170,18 @@ STACKPRINTER_API const char* stackprinter_report_thread_name(const stackprinter_
 STACKPRINTER_API const char* stackprinter_report_path(const stackprinter_report* report);
 STACKPRINTER_API int32_t stackprinter_report_thread_id(const stackprinter_report* report);
 STACKPRINTER_API int64_t stackprinter_report_duration(const stackprinter_report* report);
+/* The part of the duration that went to `cause`, which is a word such as "sleep". 0 for any other word. */
+STACKPRINTER_API int64_t stackprinter_report_time_in(const stackprinter_report* report, const char* cause);
+
+/* The first of these four calls on a report reads symbol tables, and may block. report.h says what they give.
+ */
+STACKPRINTER_API const char* stackprinter_report_fingerprint(const stackprinter_report* report);
+STACKPRINTER_API const char* stackprinter_report_culprit(const stackprinter_report* report);
+STACKPRINTER_API const char* stackprinter_report_summary(const stackprinter_report* report);
+/* The function at `index` on the heaviest path, innermost first; NULL past its end. `module` and `address`
+ * may be NULL. */
+STACKPRINTER_API const char* stackprinter_report_frame(const stackprinter_report* report, size_t index,
+                                                       const char** module, uint64_t* address);
 
 typedef enum stackprinter_format {
     STACKPRINTER_FORMAT_TEXT = 0, /* For people. */

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
 
 #include "analysis/function_names.h"
 #include "analysis/function_tree.h"
+#include "analysis/library_blame.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -120,6 +122,114 @@ uint64_t StableHash(std::string_view text) {
     return hash;
 }
 
+/// Starved time is left out: a thread that waits for a CPU is where its samples show it.
+bool IsMostlyUnsampled(std::span<const Sample* const> samples) {
+    Nanos sampled{};
+    Nanos unsampled{};
+    for (const Sample* sample : samples) {
+        if (sample->stack != kNoStack) {
+            sampled += sample->weight;
+        } else if (sample->state != StallCause::kStarved) {
+            unsampled += sample->weight;
+        }
+    }
+    return unsampled > sampled;
+}
+
+std::vector<const NamedFrame*> FramesTo(const FunctionTree& tree, uint32_t node) {
+    std::vector<const NamedFrame*> frames;
+    for (const uint32_t step : tree.PathTo(node)) {
+        frames.push_back(tree.nodes[step].frame);
+    }
+    return frames;
+}
+
+/// The innermost of `node` and its callers whose function `holds`; the root if there is none.
+template <class Holds>
+uint32_t Nearest(const NamedReport& report, const FunctionTree& tree, uint32_t node, Holds holds) {
+    while (node != 0 && !std::invoke(holds, report.FunctionOf(*tree.nodes[node].frame))) {
+        node = tree.nodes[node].parent;
+    }
+    return node;
+}
+
+/// A library may reach one function of the program's by several ways, of which none has most of the time.
+/// Gives the heaviest of them if so, and otherwise `blamed`.
+uint32_t PastLibrary(const NamedReport& report, const FunctionTree& tree, uint32_t blamed,
+                     std::span<const Sample* const> samples) {
+    const FunctionTree program(report, samples, TreeView::kProgram);
+    const uint32_t function = program.nodes[BlamedNode(program, samples)].frame->function;
+    std::vector<bool> below(tree.nodes.size());
+    uint32_t heaviest = blamed;
+    for (uint32_t node = blamed + 1; node < below.size(); ++node) {
+        below[node] = tree.nodes[node].parent == blamed || below[tree.nodes[node].parent];
+        if (below[node] && tree.nodes[node].frame->function == function && report.functions[function].Own() &&
+            (heaviest == blamed || tree.nodes[node].total > tree.nodes[heaviest].total)) {
+            heaviest = node;
+        }
+    }
+    return heaviest;
+}
+
+/// What the innermost call of `function` in a stack called, if that is not the program's own.
+const NamedFrame* LibraryCallIn(const NamedReport& report, StackId stack, uint32_t function) {
+    const NamedFrame* call = nullptr;
+    for (const uint32_t index : report.Stack(stack)) {
+        const NamedFrame& frame = report.frames[index];
+        const NamedFunction& callee = report.FunctionOf(frame);
+        if (frame.function == function) {
+            return call;
+        }
+        if (callee.Own()) {
+            call = nullptr;
+        } else if (!callee.glue && (call == nullptr || !callee.name.empty())) {
+            call = &frame;
+        }
+    }
+    return nullptr;
+}
+
+/// Sets the culprit's time and call from the samples that `isInside` accepts by their index.
+template <class IsInside>
+void Measure(Culprit& culprit, const NamedReport& report, std::span<const Sample* const> samples,
+             IsInside isInside) {
+    std::map<uint64_t, uint64_t> stackTimes;
+    for (size_t index = 0; index < samples.size(); ++index) {
+        if (isInside(index)) {
+            culprit.time += samples[index]->weight;
+            stackTimes[Index(samples[index]->stack)] += static_cast<uint64_t>(samples[index]->weight.count());
+        }
+    }
+    const NamedFrame& blamed = *culprit.path.back();
+    if (!report.FunctionOf(blamed).Own()) {
+        return;
+    }
+    std::map<uint64_t, uint64_t> callTimes;
+    for (const auto& [stack, time] : stackTimes) {
+        const NamedFrame* call =
+            LibraryCallIn(report, StackId{static_cast<uint32_t>(stack)}, blamed.function);
+        if (call == nullptr) {
+            continue;
+        }
+        callTimes[call->function] += time;
+        if (Nanos(callTimes[call->function]) > culprit.time / 2) {
+            culprit.call = call;
+        }
+    }
+}
+
+std::string IdentityOf(const NamedReport& report, std::span<const NamedFrame* const> path) {
+    std::string identity;
+    for (const NamedFrame* frame : path) {
+        identity += IdentityOf(report.FunctionOf(*frame)) + '\n';
+    }
+    return identity;
+}
+
+std::string FingerprintOf(std::string_view identity) {
+    return fmt::format("{:016x}", StableHash(identity));
+}
+
 }  // namespace
 
 Culprit FindCulprit(const NamedReport& report) {
@@ -131,25 +241,48 @@ Culprit FindCulprit(const NamedReport& report) {
         evidence.push_back(&sample);
     }
     const FunctionTree tree(report, evidence, TreeView::kOwnCode);
-    const uint32_t blamed = BlamedNode(tree, evidence);
-
-    Culprit culprit;
-    std::string identity;
-    for (const uint32_t node : tree.PathTo(blamed)) {
-        culprit.path.push_back(tree.nodes[node].frame);
-        identity += IdentityOf(report.FunctionOf(*culprit.path.back())) + '\n';
+    uint32_t deepest = BlamedNode(tree, evidence);
+    if (deepest == 0 || IsMostlyUnsampled(samples)) {
+        // With no stack, the task is all that tells two stalls apart.
+        return {.fingerprint = FingerprintOf(report.data.task)};
     }
+    const uint32_t fork = deepest;
+    if (!report.FunctionOf(*tree.nodes[deepest].frame).Own()) {
+        deepest = PastLibrary(report, tree, deepest, evidence);
+    }
+    const uint32_t own = Nearest(report, tree, deepest, &NamedFunction::Own);
+
+    Culprit culprit{.path = FramesTo(tree, own)};
+    // The libraries between the program's functions stay in the identity, as users' fingerprints have them.
+    std::string identity = IdentityOf(report, culprit.path);
+    std::erase_if(culprit.path, [&](const NamedFrame* frame) { return !report.FunctionOf(*frame).Own(); });
+    uint32_t blamed = own;
+    if (OnlyRunsLoop(report, FramesTo(tree, deepest))) {
+        blamed = Nearest(report, tree, deepest,
+                         [](const NamedFunction& function) { return !function.name.empty(); });
+        blamed = blamed > own ? blamed : deepest;
+        culprit.path.push_back(tree.nodes[blamed].frame);
+        // One cause, such as a long line of text, is met in many functions of a library and by many ways.
+        const std::string library = WorkingLibrary(report, tree);
+        identity = library.empty() ? IdentityOf(report, FramesTo(tree, blamed)) : identity + library;
+    }
+    culprit.fingerprint = FingerprintOf(identity);
+
     std::vector<bool> inside(tree.nodes.size());
     for (uint32_t node = 1; node < inside.size(); ++node) {
-        inside[node] = node == blamed || inside[tree.nodes[node].parent];
+        const bool byOtherWay =
+            fork != deepest && tree.nodes[node].frame->function == culprit.path.back()->function;
+        inside[node] = node == blamed || byOtherWay || inside[tree.nodes[node].parent];
     }
-    for (size_t index = 0; index < samples.size(); ++index) {
-        culprit.time += inside[tree.leaves[index]] ? samples[index]->weight : Nanos(0);
-    }
-    // With no stack, the task is all that tells two stalls apart.
-    const std::string_view task = report.data.task;
-    culprit.fingerprint = fmt::format("{:016x}", StableHash(identity.empty() ? task : identity));
+    Measure(culprit, report, samples, [&](size_t index) -> bool { return inside[tree.leaves[index]]; });
     return culprit;
+}
+
+std::string AddressFingerprint(const ReportData& report) {
+    struct NoNames final : Symbolizer {
+        std::vector<Symbol> Resolve(const Module& /*module*/, uint64_t /*address*/) override { return {}; }
+    } none;
+    return FindCulprit(NamedReport(report, none)).fingerprint;
 }
 
 }  // namespace stackprinter::detail

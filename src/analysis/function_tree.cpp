@@ -11,15 +11,22 @@ uint64_t PairKey(size_t high, uint32_t low) {
 }
 
 bool IsShown(const NamedFunction& function, TreeView view) {
-    return !function.hidden && (view == TreeView::kEverything ||
-                                !(view == TreeView::kOwnCode ? function.runtime : function.glue));
+    const bool leftOut = (view == TreeView::kWithoutGlue && function.glue) ||
+                         (view == TreeView::kOwnCode && function.runtime) ||
+                         (view == TreeView::kProgram && !function.Own());
+    return !function.hidden && !leftOut;
+}
+
+/// The views that blame is found in.
+bool IsFolded(TreeView view) {
+    return view == TreeView::kOwnCode || view == TreeView::kProgram;
 }
 
 /// Outermost first. A stack with nothing to show keeps its innermost frame, so no time is dropped.
 std::vector<uint32_t> ShownFrames(const NamedReport& report, StackId stack, TreeView view) {
     const std::vector<uint32_t> all = report.Stack(stack);
     std::vector<uint32_t> shown;
-    std::vector<bool> seen(view == TreeView::kOwnCode ? report.functions.size() : 0);
+    std::vector<bool> seen(IsFolded(view) ? report.functions.size() : 0);
     for (auto frame = all.rbegin(); frame != all.rend(); ++frame) {
         const uint32_t index = report.frames[*frame].function;
         const NamedFunction& function = report.functions[index];
@@ -80,7 +87,7 @@ FunctionTree::FunctionTree(const NamedReport& report, std::span<const Sample* co
         const auto [leaf, added] = leafOf.try_emplace(stackKey(*sample), 0);
         if (added && sample->stack != kNoStack) {
             uint32_t node = 0;
-            if (sample->end != StackEnd::kComplete && view != TreeView::kOwnCode) {
+            if (sample->end != StackEnd::kComplete && !IsFolded(view)) {
                 node = descend(0, ~static_cast<uint32_t>(sample->end), nullptr, sample->end);
             }
             for (const uint32_t frame : ShownFrames(report, sample->stack, view)) {

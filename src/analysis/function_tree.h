@@ -15,6 +15,7 @@ enum class TreeView : uint8_t {
     kEverything,   ///< Every function that the user did not hide.
     kWithoutGlue,  ///< Nor start-up code, invokers, trampolines, or what the runtime inlines into itself.
     kOwnCode,      ///< No runtime function at all, and recursion folded into the outermost call.
+    kProgram,      ///< The same, and no library's function either.
 };
 
 /// Each thread's samples, in order.

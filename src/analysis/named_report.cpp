@@ -36,7 +36,8 @@ std::string_view BaseName(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }
 
-NamedReport::NamedReport(const ReportData& report, Symbolizer& symbolizer, const FunctionFilter& hide)
+NamedReport::NamedReport(const ReportData& report, Symbolizer& symbolizer, const FunctionFilter& hide,
+                         const OwnerFilter& own)
     : data(report) {
     std::map<std::pair<const Module*, std::string>, uint32_t> known;
     for (const Frame& frame : data.frames) {
@@ -65,6 +66,9 @@ NamedReport::NamedReport(const ReportData& report, Symbolizer& symbolizer, const
                 MarkRuntime(function, header);
                 function.library =
                     librarySource || (module != nullptr && IsLibraryModule(module->path, data.executable));
+                if (const std::optional<bool> chosen = own ? own(function, symbol.file) : std::nullopt) {
+                    function.library = !*chosen;
+                }
                 function.hidden = hide && hide(function);
                 functions.push_back(std::move(function));
             }

@@ -42,10 +42,14 @@ struct NamedFrame {
 /// Says which functions to hide. It may be called from several threads.
 using FunctionFilter = std::function<bool(const NamedFunction&)>;
 
+/// Says whether a function, whose source is `file`, is the program's own; none leaves that to ownership.h.
+using OwnerFilter = std::function<std::optional<bool>(const NamedFunction&, std::string_view file)>;
+
 /// Points into `data`, which must be valid and outlive it.
 struct NamedReport {
-    NamedReport(const ReportData& report, Symbolizer& symbolizer, const FunctionFilter& hide = {});
-    NamedReport(ReportData&&, Symbolizer&, const FunctionFilter& = {}) = delete;
+    NamedReport(const ReportData& report, Symbolizer& symbolizer, const FunctionFilter& hide = {},
+                const OwnerFilter& own = {});
+    NamedReport(ReportData&&, Symbolizer&, const FunctionFilter& = {}, const OwnerFilter& = {}) = delete;
 
     /// What data.frames[frame] became, innermost first, hidden functions included. Never empty.
     std::span<const NamedFrame> Expand(uint32_t frame) const;

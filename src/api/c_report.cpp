@@ -26,6 +26,23 @@ std::string ReportInFormat(const stackprinter::Report& report, int format) {
     }
 }
 
+/// Empty ones for NULL, or if memory runs out.
+const stackprinter_report::Findings& FindingsOf(const stackprinter_report* report) {
+    static const stackprinter_report::Findings kNone;
+    if (report == nullptr) {
+        return kNone;
+    }
+    const std::lock_guard lock(report->mutex);
+    if (!report->findings) {
+        const stackprinter::Report& source = report->report;
+        Guarded([&] {
+            report->findings = {source.Fingerprint(), source.Culprit(), source.Summary(),
+                                source.HeaviestPath()};
+        });
+    }
+    return report->findings ? *report->findings : kNone;
+}
+
 }  // namespace
 
 const char* stackprinter_report_id(const stackprinter_report* report) {
@@ -64,6 +81,44 @@ int64_t stackprinter_report_duration(const stackprinter_report* report) {
     return report != nullptr ? report->report.Duration().count() : 0;
 }
 
+int64_t stackprinter_report_time_in(const stackprinter_report* report, const char* cause) {
+    using stackprinter::StallCause;
+    for (int index = 0; report != nullptr && index <= static_cast<int>(StallCause::kOther); ++index) {
+        if (std::string_view(stackprinter::detail::OrEmpty(cause)) ==
+            ToString(static_cast<StallCause>(index))) {
+            return report->report.TimeIn(static_cast<StallCause>(index)).count();
+        }
+    }
+    return 0;
+}
+
+const char* stackprinter_report_fingerprint(const stackprinter_report* report) {
+    return FindingsOf(report).fingerprint.c_str();
+}
+
+const char* stackprinter_report_culprit(const stackprinter_report* report) {
+    return FindingsOf(report).culprit.c_str();
+}
+
+const char* stackprinter_report_summary(const stackprinter_report* report) {
+    return FindingsOf(report).summary.c_str();
+}
+
+const char* stackprinter_report_frame(const stackprinter_report* report, size_t index, const char** module,
+                                      uint64_t* address) {
+    const std::vector<stackprinter::ReportFrame>& frames = FindingsOf(report).frames;
+    if (index >= frames.size()) {
+        return nullptr;
+    }
+    if (module != nullptr) {
+        *module = frames[index].module.c_str();
+    }
+    if (address != nullptr) {
+        *address = frames[index].address;
+    }
+    return frames[index].function.c_str();
+}
+
 stackprinter_error stackprinter_report_write(const stackprinter_report* report, int format, char** bytes,
                                              size_t* size) {
     return Guarded([&] {
@@ -92,7 +147,7 @@ stackprinter_error stackprinter_report_read(const void* blob, size_t size, stack
 stackprinter_error stackprinter_report_copy(const stackprinter_report* report, stackprinter_report** copy) {
     return Guarded([&] {
         auto& result = Result(copy, "copy");
-        result = new stackprinter_report(Required(report, "report"));
+        result = new stackprinter_report(Required(report, "report").report);
     });
 }
 

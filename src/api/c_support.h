@@ -4,7 +4,10 @@
 #include <stackprinter/report.h>
 #include <stackprinter/stackprinter_c.h>
 
+#include <mutex>
+#include <optional>
 #include <string>
+#include <vector>
 
 /// Holds the strings that its accessors lend out.
 struct stackprinter_report {
@@ -20,6 +23,16 @@ struct stackprinter_report {
     std::string taskName;
     std::string threadName;
     std::string path;
+
+    /// What needs symbols, and so is made only when it is first asked for.
+    struct Findings {
+        std::string fingerprint;
+        std::string culprit;
+        std::string summary;
+        std::vector<stackprinter::ReportFrame> frames;
+    };
+    mutable std::mutex mutex;
+    mutable std::optional<Findings> findings;
 };
 
 namespace stackprinter::detail {

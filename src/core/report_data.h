@@ -237,6 +237,13 @@ std::array<Nanos, kCauseCount> TimeByCause(const ReportData& report);
 /// Where most of the stalled thread's time went.
 StallCause MainCause(const ReportData& report);
 
+/// Whether the sample shows what its thread was doing: not only that it had no CPU, or that nobody was
+/// looking.
+inline bool ShowsActivity(const Sample& sample) {
+    return sample.state != StallCause::kStarved &&
+           (sample.state != StallCause::kOther || sample.wait || sample.stack != kNoStack);
+}
+
 /// The stalled thread's time that has no stack.
 Nanos UnsampledTime(const ReportData& report);
 

@@ -289,6 +289,8 @@ std::string ReportJson(const NamedReport& report) {
     json.Key("cause").Text(ToString(MainCause(data))).Key("fingerprint").Text(culprit.fingerprint);
     json.Key("culprit");
     culprit.path.empty() ? json.Null() : json.Text(report.FunctionOf(*culprit.path.back()).label);
+    json.Key("culprit_call")
+        .TextOrNull(culprit.call != nullptr ? report.FunctionOf(*culprit.call).label : "");
     json.Key("samples").Count(SampleCount(data)).Key("lost_samples").Count(data.lostSamples);
     json.Key("unsampled_ms").Millis(UnsampledTime(data));
     WriteSamples(json, report);

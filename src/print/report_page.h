@@ -1,11 +1,11 @@
-// The sections of the `report` format. Each of report_text.cpp, report_stacks.cpp, report_threads.cpp and
-// report_context.cpp writes some.
+// The sections of the `report` format. Each of the files report_*.cpp beside it writes some.
 #pragma once
 
 #include <map>
 #include <span>
 #include <string>
 
+#include "analysis/culprit.h"
 #include "analysis/function_tree.h"
 #include "print/page.h"
 #include "print/report_text.h"
@@ -18,14 +18,26 @@ public:
 
     /// Call it once.
     std::string Write();
+    /// Or this.
+    std::string Summary();
 
 private:
     using Samples = std::span<const Sample* const>;
     struct Row;
+    /// A thread or a process that was waited for.
+    struct Holder {
+        int32_t id = 0;
+        bool likely = false;
+        const AwaitedProcess* process = nullptr;
+    };
 
     void WriteHeadline(const FunctionTree& tree);
     std::string Why() const;
-    void WriteOwnerLine();
+    std::string Title() const;
+    std::string Where(const Culprit& culprit) const;
+    void WriteStarvedLine();
+    static StallCause ActivityIn(Samples samples);
+    const Wait* MainWait(Samples samples) const;
     std::string BriefPath(const FunctionTree& tree) const;
     void WriteCauses(Samples samples);
     void WriteTasks(Samples samples);
@@ -36,6 +48,14 @@ private:
     void WriteStack(const FunctionTree& tree, uint32_t leaf);
     std::string NameOf(const FunctionTree::Node& node) const;
     std::string PlaceOf(const NamedFrame* frame, bool whole) const;
+
+    std::vector<Holder> Holders() const;
+    const AwaitedProcess* ProcessAwaitedBy(int32_t waiter) const;
+    std::string ProcessText(const AwaitedProcess& process) const;
+    std::string HolderName(const Holder& holder) const;
+    std::string HolderDoing(const Holder& holder) const;
+    void WriteHolderLines();
+    void WriteProcesses();
 
     void WriteWaitChain();
     void WriteSampledThreads();

@@ -152,7 +152,7 @@ void ReportPage::WriteTree(const FunctionTree& tree, Samples samples) {
         } else if (row.link.skipped > 0) {
             page_.Line(fmt::format("[{} more frames]", row.link.skipped), Style::kFaint);
         } else {
-            const std::string place = PlaceOf(node.frame, false);
+            const std::string place = PlaceOf(node.frame, allFrames_);
             page_.Add(NameOf(node), heaviest[row.link.node] ? Style::kStrong : Style::kPlain);
             page_.Add(Marks(row.link, node.frame)).Add(statesOf(row.link.node));
             page_.Line(place.empty() ? "" : "  " + place, Style::kFaint);

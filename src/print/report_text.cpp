@@ -7,6 +7,7 @@
 
 #include "analysis/culprit.h"
 #include "analysis/function_names.h"
+#include "analysis/library_blame.h"
 #include "print/report_page.h"
 #include "print/time_text.h"
 
@@ -15,6 +16,9 @@ namespace {
 
 /// The headline's path has to fit a line. The whole of it follows further down.
 constexpr size_t kHeadlinePathLength = 6;
+constexpr size_t kInnerCalls = 3;
+/// The head leaves out a cause with less than one part in this many.
+constexpr int kSlightCause = 10;
 /// A task that reads many files has a wait for each.
 constexpr size_t kRowsInList = 8;
 /// Less would print as 0.0 ms.
@@ -90,12 +94,7 @@ std::string ReportPage::Write() {
     WriteTasks(samples);
     page_.Heading(fmt::format("Call tree ({})", Counted(SampleCount(data_), "sample")));
     WriteTree(tree, samples);
-    if (const uint32_t leaf = tree.HeaviestLeaf(); leaf != 0) {
-        const Nanos time = tree.nodes[leaf].total;
-        page_.Heading(fmt::format("Heaviest path, innermost first: {} ({})", Millis(time),
-                                  Percent(time, data_.duration)));
-        WriteStack(tree, leaf);
-    }
+    WriteProcesses();
     WriteSampledThreads();
     WriteBystanders();
     WriteCounters();
@@ -105,65 +104,123 @@ std::string ReportPage::Write() {
     return page_.Take();
 }
 
-void ReportPage::WriteHeadline(const FunctionTree& tree) {
+/// The first line, after the report's kind.
+std::string ReportPage::Title() const {
     const std::string thread = ThreadName(data_.Stalled().tid);
     const std::string duration = RoundTime(data_.duration);
     const std::string_view task = data_.task;
     if (data_.kind == StallKind::kSession) {
-        page_.Line(fmt::format("session: \"{}\" sampled thread {} for {}", task, thread, duration),
-                   Style::kStrong);
-    } else {
-        const bool ongoing = data_.outcome == StallOutcome::kOngoing;
-        const char* ending = data_.kind == StallKind::kHang ? ", then recovered" : "";
-        page_.Add(ToString(data_.kind), Style::kAlarm);
-        const std::string what =
-            data_.backlogTasks > 1
-                ? fmt::format("a backlog of {} tasks, the longest \"{}\",", data_.backlogTasks, task)
-                : fmt::format("task \"{}\"", task);
-        page_.Add(fmt::format(": {} {}stalled thread {} for {}{}", what, ongoing ? "has " : "", thread,
-                              duration, ongoing ? " so far, and is ongoing" : ending),
-                  Style::kStrong);
-        page_.Line(data_.threshold > Nanos(0) ? fmt::format(" (threshold {})", RoundTime(data_.threshold))
-                                              : "");
+        return fmt::format(": \"{}\" sampled thread {} for {}", task, thread, duration);
     }
+    const bool ongoing = data_.outcome == StallOutcome::kOngoing;
+    const char* ending = data_.kind == StallKind::kHang ? ", then recovered" : "";
+    const std::string what =
+        data_.backlogTasks > 1
+            ? fmt::format("a backlog of {} tasks, the longest \"{}\",", data_.backlogTasks, task)
+            : fmt::format("task \"{}\"", task);
+    return fmt::format(": {} {}stalled thread {} for {}{}", what, ongoing ? "has " : "", thread, duration,
+                       ongoing ? " so far, and is ongoing" : ending);
+}
+
+std::string ReportPage::Summary() {
+    const Culprit culprit = FindCulprit(report_);
+    page_.Add(ToString(data_.kind) + Title());
+    if (!culprit.path.empty()) {
+        page_.Add(", in " + BriefName(report_.FunctionOf(*culprit.path.back()).label));
+    }
+    page_.Add("; " + Why());
+    const std::vector<Holder> chain = Holders();
+    // Why() has named a first owner.
+    if (!chain.empty() && (chain.size() > 1 || chain.front().likely || chain.front().process != nullptr)) {
+        const bool likely = std::ranges::any_of(chain, &Holder::likely);
+        page_.Add(likely ? "; likely held up by " : "; held up by ").Add(HolderName(chain.back()));
+    }
+    return page_.Take();
+}
+
+void ReportPage::WriteHeadline(const FunctionTree& tree) {
+    const bool stall = data_.kind != StallKind::kSession;
+    page_.Add(ToString(data_.kind), stall ? Style::kAlarm : Style::kStrong).Add(Title(), Style::kStrong);
+    page_.Line(stall && data_.threshold > Nanos(0)
+                   ? fmt::format(" (threshold {})", RoundTime(data_.threshold))
+                   : "");
     page_.Add("  why:    ").Line(Why(), data_.deadlock.empty() ? Style::kPlain : Style::kAlarm);
 
     const Culprit culprit = FindCulprit(report_);
     page_.Add("  where:  ");
-    if (culprit.path.empty()) {
-        page_.Line(data_.Stalled().tid == 0
-                       ? "unknown: the thread has never answered, so it could not be sampled"
-                       : "unknown: no stack was sampled");
-    } else {
-        const NamedFrame* frame = culprit.path.back();
-        page_.Add(ShortName(report_.FunctionOf(*frame).label), Style::kStrong);
-        page_.Add(frame->file.empty() ? "" : " at " + PlaceOf(frame, false));
-        const auto host = std::find_if(culprit.path.rbegin(), culprit.path.rend(),
-                                       [](const NamedFrame* step) { return !step->inlined; });
-        if (frame->inlined && host != culprit.path.rend()) {
-            page_.Add(", inlined in " + BriefName(report_.FunctionOf(**host).label));
-        }
-        page_.Line(fmt::format(", {} ({})", RoundTime(culprit.time), Percent(culprit.time, data_.duration)));
+    if (!culprit.path.empty()) {
+        page_.Add(ShortName(report_.FunctionOf(*culprit.path.back()).label), Style::kStrong)
+            .Line(Where(culprit));
         page_.Add("  path:   ").Line(BriefPath(tree));
+    } else if (data_.Stalled().tid == 0) {
+        page_.Line("unknown: the thread has never answered, so it could not be sampled");
+    } else if (tree.nodes.size() == 1) {
+        page_.Line("unknown: no stack was sampled");
+    } else {
+        page_.Line(fmt::format("unknown: {} of the time has no stack, so nothing is blamed",
+                               Percent(UnsampledTime(data_), data_.duration)));
     }
-    WriteOwnerLine();
+    WriteHolderLines();
+    WriteStarvedLine();
     WritePostingLines();
     page_.Line(fmt::format("  when:   {}, in {} (pid {}) on {}", IsoTime(data_.start),
                            std::string_view(data_.executable), data_.pid, std::string_view(data_.host)));
     page_.Line(fmt::format("  report: {:016x}, fingerprint {}", data_.id, culprit.fingerprint));
 }
 
+/// What follows the culprit's name.
+std::string ReportPage::Where(const Culprit& culprit) const {
+    const NamedFrame* frame = culprit.path.back();
+    std::string text = frame->file.empty() ? "" : " at " + PlaceOf(frame, false);
+    const auto host = std::find_if(culprit.path.rbegin(), culprit.path.rend(),
+                                   [](const NamedFrame* step) { return !step->inlined; });
+    const auto calls = report_.Expand(static_cast<uint32_t>(frame->origin - data_.frames.data()));
+    if (frame->inlined && host != culprit.path.rend() && !report_.FunctionOf(calls.back()).library) {
+        text += ", inlined in " + BriefName(report_.FunctionOf(**host).label);
+    }
+    text += fmt::format(", {} ({})", RoundTime(culprit.time), Percent(culprit.time, data_.duration));
+    if (culprit.call != nullptr) {
+        text += ", calling " + BriefName(report_.FunctionOf(*culprit.call).label);
+    }
+    const NamedFunction& function = report_.FunctionOf(*frame);
+    if (function.library && function.module != nullptr) {
+        text += fmt::format(", in the library {}", BaseName(function.module->path));
+    }
+    return text;
+}
+
+/// What a thread did for longest, however long it also waited for a CPU.
+StallCause ReportPage::ActivityIn(Samples samples) {
+    const std::vector<Share> causes = CauseShares(samples);
+    if (causes.empty()) {
+        return samples.empty() ? StallCause::kOther : samples.back()->state;
+    }
+    const std::vector<Share> activities = Shares(samples, [](const Sample& sample) {
+        return ShowsActivity(sample) && sample.weight > Nanos(0)
+                   ? std::optional(static_cast<uint32_t>(sample.state))
+                   : std::nullopt;
+    });
+    const bool starved = static_cast<StallCause>(causes.front().second) == StallCause::kStarved;
+    return static_cast<StallCause>((starved && !activities.empty() ? activities : causes).front().second);
+}
+
+/// The longest wait of that activity; null if it has none.
+const Wait* ReportPage::MainWait(Samples samples) const {
+    const std::vector<Share> waits = WaitShares(samples, ActivityIn(samples));
+    return waits.empty() ? nullptr : &data_.waits[waits.front().second];
+}
+
 std::string ReportPage::Why() const {
     const Samples samples = samples_.at(data_.Stalled().tid);
-    const StallCause cause = MainCause(data_);
-    const std::vector<Share> waits = WaitShares(samples, cause);
+    const StallCause cause = ActivityIn(samples);
     std::string detail = CauseMeaning(cause);
-    if (!waits.empty()) {
-        const Wait& wait = data_.waits[waits.front().second];
-        if (wait.owner != 0 || !wait.target.empty()) {
-            detail = WaitText(wait);
+    if (const Wait* wait = MainWait(samples)) {
+        if (wait->owner != 0 || !wait->target.empty()) {
+            detail = WaitText(*wait);
         } else {
-            AddToList(detail, wait.syscall, ", in ");
+            detail = wait->syscall == "wait4" || wait->syscall == "waitid" ? "waiting for a child process"
+                                                                           : detail;
+            AddToList(detail, wait->syscall, ", in ");
         }
     }
     std::string why = data_.deadlock.empty()
@@ -172,7 +229,7 @@ std::string ReportPage::Why() const {
     why += fmt::format("{} {}: {}", ToString(cause),
                        Percent(TimeByCause(data_)[static_cast<size_t>(cause)], data_.duration), detail);
     for (const auto& [time, other] : CauseShares(samples)) {
-        if (static_cast<StallCause>(other) != cause && time >= data_.duration / 10) {
+        if (static_cast<StallCause>(other) != cause && time >= data_.duration / kSlightCause) {
             why += fmt::format("; {} {}", ToString(static_cast<StallCause>(other)),
                                Percent(time, data_.duration));
         }
@@ -180,27 +237,29 @@ std::string ReportPage::Why() const {
     return why;
 }
 
-/// The fix for a lock wait is usually in the thread that held the lock.
-void ReportPage::WriteOwnerLine() {
-    const Samples own = samples_.at(data_.Stalled().tid);
-    const std::vector<Share> waits = WaitShares(own, MainCause(data_));
-    const auto owner = samples_.find(waits.empty() ? 0 : data_.waits[waits.front().second].owner);
-    if (owner == samples_.end() || owner->first == data_.Stalled().tid) {
+void ReportPage::WriteStarvedLine() {
+    const Nanos starved = TimeByCause(data_)[static_cast<size_t>(StallCause::kStarved)];
+    if (starved == Nanos(0) || starved < data_.duration / kSlightCause) {
         return;
     }
-    const std::vector<Share> causes = CauseShares(owner->second);
-    const FunctionTree tree(report_, owner->second, view_);
-    if (tree.nodes.size() > 1) {
-        const auto cause =
-            causes.empty() ? owner->second.back()->state : static_cast<StallCause>(causes.front().second);
-        page_.Line(fmt::format("  owner:  {} <{}>", BriefPath(tree), ToString(cause)));
+    page_.Add(fmt::format("  load:   waiting for a CPU stretched {} to {}",
+                          RoundTime(std::max(data_.duration - starved, Nanos(0))),
+                          RoundTime(data_.duration)));
+    const MachineLoad& load = data_.load;
+    if (load.throttled > Nanos(0)) {
+        page_.Add("; the CPU quota of cgroup ").Add(load.throttledBy).Add(" was used up");
+    } else if (load.throttled) {
+        page_.Add("; no CPU quota did that");
     }
+    page_.Line();
 }
 
-/// The end of the heaviest path. Of each run of runtime frames it keeps the one that the program called.
+/// The end of the heaviest path: the program's own functions, and the library call that the last of them
+/// made. Under a bare loop, the innermost functions with a name follow.
 std::string ReportPage::BriefPath(const FunctionTree& tree) const {
     std::vector<std::string> names;
-    bool inRuntime = false;
+    std::vector<const NamedFrame*> frames;
+    std::vector<std::string> calls;  // Since the last of the program's own.
     for (const uint32_t index : tree.PathTo(tree.HeaviestLeaf())) {
         const FunctionTree::Node& node = tree.nodes[index];
         if (node.frame == nullptr) {
@@ -209,11 +268,27 @@ std::string ReportPage::BriefPath(const FunctionTree& tree) const {
         }
         const NamedFunction& function = report_.FunctionOf(*node.frame);
         std::string name = BriefName(function.label);
-        if (!(std::exchange(inRuntime, function.runtime) && function.runtime) &&
-            (names.empty() || names.back() != name)) {
-            names.push_back(std::move(name));
+        if (!function.runtime) {
+            frames.push_back(node.frame);
+        }
+        if (function.Own()) {
+            calls.clear();
+            if (names.empty() || names.back() != name) {
+                names.push_back(std::move(name));
+            }
+        } else if (calls.empty() || (!function.name.empty() && !function.runtime)) {
+            calls.push_back(std::move(name));
         }
     }
+    const size_t inner =
+        calls.size() > 1 && OnlyRunsLoop(report_, frames) ? std::min(calls.size() - 1, kInnerCalls) : 0;
+    if (!calls.empty()) {
+        names.push_back(calls.front());
+    }
+    if (inner > 0 && inner + 1 < calls.size()) {
+        names.emplace_back("...");
+    }
+    names.insert(names.end(), calls.end() - static_cast<ptrdiff_t>(inner), calls.end());
     std::string path = names.size() > kHeadlinePathLength ? "..." : "";
     for (const std::string& name : std::span(names).last(std::min(names.size(), kHeadlinePathLength))) {
         AddToList(path, name, " > ");
@@ -265,6 +340,10 @@ void ReportPage::WriteTasks(Samples samples) {
 
 std::string ReportText(const NamedReport& report, const TextOptions& options) {
     return ReportPage(report, options).Write();
+}
+
+std::string ReportSummary(const NamedReport& report) {
+    return ReportPage(report, {}).Summary();
 }
 
 }  // namespace stackprinter::detail

@@ -16,4 +16,7 @@ struct TextOptions {
 /// Whole lines, all inert. The first five say what stalled, for how long, why and where.
 std::string ReportText(const NamedReport& report, const TextOptions& options = {});
 
+/// The head's news on one inert line, with no newline.
+std::string ReportSummary(const NamedReport& report);
+
 }  // namespace stackprinter::detail

@@ -6,6 +6,26 @@
 #include "print/report_page.h"
 
 namespace stackprinter::detail {
+namespace {
+
+/// What stands between "waits for" and the owner.
+const char* HeldText(Held held) {
+    constexpr std::array kTexts{"a mutex held by ", "a lock held by ", "a read-write lock held by ",
+                                "a stdio stream locked by ", "the end of "};
+    return kTexts.at(static_cast<size_t>(held));
+}
+
+/// Those that run come first, then those that something definite holds up, then those that wait for work.
+int IdlenessOf(const ReportData& data, const Sample& sample) {
+    if (sample.state == StallCause::kRunning || sample.state == StallCause::kStarved) {
+        return 0;
+    }
+    const Wait* wait = sample.wait ? &data.waits[*sample.wait] : nullptr;
+    const bool onFile = wait != nullptr && wait->target.starts_with('/');
+    return wait != nullptr && (wait->owner != 0 || onFile || sample.state == StallCause::kOther) ? 1 : 2;
+}
+
+}  // namespace
 
 std::string ReportPage::ThreadName(int32_t tid) const {
     const auto found = threads_.find(tid);
@@ -20,13 +40,21 @@ std::string ReportPage::WaitText(const Wait& wait) const {
     std::string text(wait.syscall.empty() && !wait.wchan.empty() ? "in the kernel"
                                                                  : std::string_view(wait.syscall));
     AddToList(text, wait.target, " on ");
-    AddToList(text, wait.owner != 0 ? "a mutex held by thread " + ThreadName(wait.owner) : "", " on ");
+    AddToList(text, wait.owner != 0 ? HeldText(wait.held) + ("thread " + ThreadName(wait.owner)) : "",
+              " on ");
     return text;
 }
 
 void ReportPage::WriteWaitChain() {
     const auto write = [this](int32_t waiter, int32_t owner) {
-        page_.Line(fmt::format("  thread {} waits for a mutex held by {}", ThreadName(waiter),
+        Held held = Held::kMutex;
+        const auto samples = samples_.find(waiter);
+        for (const Sample* sample : samples != samples_.end() ? Samples(samples->second) : Samples()) {
+            if (sample->wait && data_.waits[*sample->wait].owner == owner) {
+                held = data_.waits[*sample->wait].held;
+            }
+        }
+        page_.Line(fmt::format("  thread {} waits for {}{}", ThreadName(waiter), HeldText(held),
                                owner == waiter ? "itself" : "thread " + ThreadName(owner)));
     };
     const Vector<int32_t>& cycle = data_.deadlock;
@@ -50,7 +78,7 @@ void ReportPage::WriteWaitChain() {
 }
 
 void ReportPage::WriteSampledThreads() {
-    constexpr std::array kReasons{"", ", which held the lock", ", which was busy meanwhile"};
+    constexpr std::array kReasons{"", ", which was waited for", ", which was busy meanwhile"};
     for (const ThreadInfo& thread : std::span(data_.threads).subspan(1)) {
         if (thread.role == ThreadRole::kBystander) {
             continue;
@@ -97,8 +125,9 @@ void ReportPage::WriteBystanders() {
         groups.push_back(&members);
     }
     // The odd one out is the likelier suspect, so pools of idle workers go last.
-    std::sort(groups.begin(), groups.end(), [](const auto* a, const auto* b) {
-        return std::pair(a->size(), a->front()) < std::pair(b->size(), b->front());
+    std::sort(groups.begin(), groups.end(), [&](const auto* a, const auto* b) {
+        return std::tuple(IdlenessOf(data_, *samples[a->front()]), a->size(), a->front()) <
+               std::tuple(IdlenessOf(data_, *samples[b->front()]), b->size(), b->front());
     });
 
     for (const std::vector<size_t>* members : groups) {

@@ -57,7 +57,7 @@ void ThreadPulses::List(Nanos now) {
 
 void ThreadPulses::ReadNew(pid_t tid, Nanos now) {
     const std::optional<Nanos> cpuTime = clock_.CpuTimeOf(tid);
-    std::optional<ThreadPast> past = process_.PastOf(tid);
+    std::optional<ThreadHistory> past = process_.HistoryOf(tid);
     if (cpuTime && past) {
         entries_[tid] = {{tid, std::move(past->name), past->born, past->born, *cpuTime}, now, past->lastRan};
     }
@@ -93,14 +93,14 @@ bool ThreadPulses::ReadAgain(Entry& entry, Nanos now) {
 
 // The thread has just run.
 void ThreadPulses::Calibrate(pid_t tid, Nanos now) {
-    const std::optional<ThreadPast> past = process_.PastOf(tid);
+    const std::optional<ThreadHistory> past = process_.HistoryOf(tid);
     if (past && past->lastRan) {
         lags_[past->lastRan->cpu] = {now - past->lastRan->time, now};
     }
 }
 
 void ThreadPulses::Estimate(pid_t tid, Nanos time) {
-    const std::optional<ThreadPast> past = process_.PastOf(tid);
+    const std::optional<ThreadHistory> past = process_.HistoryOf(tid);
     const Nanos now = clock_.Now();
     if (past && past->lastRan && !LagOf(past->lastRan->cpu, now)) {
         lags_[past->lastRan->cpu] = {time - past->lastRan->time, now};

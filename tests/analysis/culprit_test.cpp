@@ -4,6 +4,7 @@
 #include <set>
 
 #include "analysis/function_names.h"
+#include "analysis/ownership.h"
 #include "support/catch.h"
 #include "support/sample_reports.h"
 
@@ -155,6 +156,53 @@ TEST_CASE("stalls with no stack are told apart by their task") {
     scroll.data.task = "scroll";
     CHECK(CulpritOf(click).empty());
     CHECK(FingerprintOf(click) != FingerprintOf(scroll));
+}
+
+TEST_CASE("the program's innermost function is blamed, with the library call beside it") {
+    SampleReport report =
+        OneStack({"main", "libqt!EventLoop::exec()", "OnSave()", "libqt!Mutex::lock()", "libqt!futexWait()"});
+    const spd::NamedReport named(report.data, report);
+    const spd::Culprit culprit = FindCulprit(named);
+    CHECK(culprit.path.size() == 2);
+    CHECK(CulpritOf(report) == "OnSave()");
+    CHECK(named.FunctionOf(*culprit.call).label == "Mutex::lock()");
+    // What it was before libraries were told apart.
+    SampleReport allOwn = OneStack({"main", "EventLoop::exec()", "OnSave()"});
+    CHECK(culprit.fingerprint == FingerprintOf(allOwn));
+
+    const spd::NamedReport corrected(report.data, report, {}, [](const auto&, auto) { return true; });
+    CHECK(corrected.FunctionOf(*FindCulprit(corrected).path.back()).label == "futexWait()");
+}
+
+TEST_CASE("a handler that a library reaches by two ways is still blamed") {
+    SampleReport report;
+    report.Add({"main", "libqt!EventLoop::exec()", "libqt!Timer()", "Decode()"}, 110);
+    report.Add({"main", "libqt!EventLoop::exec()", "libqt!Posted()", "Decode()"}, 100);
+    CHECK(CulpritOf(report) == "Decode()");
+}
+
+TEST_CASE("under a bare loop a library's function is blamed, and one library gives one group") {
+    SampleReport measure = OneStack({"main", "libgtk!app_run", "libgtk!validate", "libpango!extents"});
+    SampleReport draw =
+        OneStack({"main", "libgtk!app_run", "libgtk!draw", "libpango!render", "libpangocairo!glyphs"});
+    SampleReport decode = OneStack({"main", "libgtk!app_run", "libgtk!draw", "libpng!read"});
+    SampleReport called = OneStack({"main", "libpng!read"});
+    CHECK(CulpritOf(measure) == "extents");
+    CHECK(CulpritOf(called) == "main");
+    CHECK(FingerprintOf(measure) == FingerprintOf(draw));
+    CHECK(FingerprintOf(measure) != FingerprintOf(decode));
+}
+
+TEST_CASE("code is a library's by where it comes from") {
+    CHECK(spd::IsLibraryModule("/usr/lib/x86_64-linux-gnu/libgtk-3.so.0", "/usr/bin/geany"));
+    CHECK(spd::IsLibraryModule("/srv/venv/lib/site-packages/numpy/core.so", "/srv/venv/bin/app"));
+    CHECK_FALSE(spd::IsLibraryModule("/usr/lib/x86_64-linux-gnu/libgeany.so.0", "/usr/bin/geany"));
+    CHECK_FALSE(
+        spd::IsLibraryModule("/usr/lib/postgresql/15/lib/plpgsql.so", "/usr/lib/postgresql/15/bin/postgres"));
+    CHECK_FALSE(spd::IsLibraryModule("/home/me/build/libcore.so", "/home/me/build/app/app"));
+    CHECK(spd::IsLibrarySource("/usr/include/boost/asio/post.hpp"));
+    CHECK(spd::IsLibrarySource("/usr/lib/python3.11/asyncio/events.py"));
+    CHECK_FALSE(spd::IsLibrarySource("/home/me/app/include/window.h"));
 }
 
 TEST_CASE("a brief name is the qualified name alone") {

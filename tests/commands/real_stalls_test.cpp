@@ -87,5 +87,24 @@ TEST_CASE("a real hot loop outweighs one blocked call", "[native][no-tsan]") {
     RunStripped(STALLS_2, dir.Path(), 1, {"1", "mixed"});
     const std::string text = Tool({"print", "--symbols", STALLS_2, dir.Path()}).out;
     CHECK_THAT(text, Has("nanosleep"));
-    CHECK_THAT(text.substr(text.find("Heaviest path")), Has("HotLoop()") && !Has("nanosleep"));
+    CHECK_THAT(text.substr(0, text.find("\n\n")).substr(text.find("where:")),
+               Has("HotLoop()") && !Has("nanosleep"));
+}
+
+TEST_CASE("the fingerprint that a program gets finds its report, whoever has symbols", "[native]") {
+    const ScratchDir dir;
+    const bool stripped = GENERATE(false, true);
+    REQUIRE(Run({stripped ? "strip" : "cp", stripped ? "-s" : "-p", STALLS_2, stripped ? "-o" : "-T",
+                 dir / "app"})
+                .status == 0);
+    const CommandResult run = Run({dir / "app", dir / "reports", "1", "save", "load"});
+    std::filesystem::remove(dir / "app");
+    const std::string fingerprint = run.err.substr(0, run.err.find('\n'));
+    REQUIRE(fingerprint.size() == 33);
+    for (const std::string& symbols : {dir / "reports", std::string(STALLS_2)}) {
+        const auto found =
+            ToolJson({"print", "--symbols", symbols, "--fingerprint", fingerprint, dir / "reports"});
+        REQUIRE(found.size() == 1);
+        CHECK(found[0]["task"] == "save");
+    }
 }

@@ -61,7 +61,6 @@ TEST_CASE("a guessed stack is marked wherever it shows") {
     const std::string text = TextOf(report);
     CHECK_THAT(text, Has("path:   [guessed] > main > Wait"));
     CHECK_THAT(SectionOf(text, "Call tree"), Has("[guessed"));
-    CHECK_THAT(SectionOf(text, "Heaviest path"), Has("[guessed"));
 }
 
 TEST_CASE("a hot loop spread over many pcs outweighs one blocked call") {
@@ -71,8 +70,8 @@ TEST_CASE("a hot loop spread over many pcs outweighs one blocked call") {
     for (uint64_t pc = 0; pc < 70; ++pc) {
         report.Add({"main", "Loop()"}, 10, sp::StallCause::kRunning, SampleReport::kTid, pc);
     }
-    const std::string path = SectionOf(TextOf(report), "Heaviest path");
-    CHECK_THAT(path, Has("700.0 ms (70%)") && Has(report.stripped ? "#00 app+0x" : "#00 Loop()") &&
+    const std::string head = SectionOf(TextOf(report), "  where:");
+    CHECK_THAT(head, Has("700.0 ms (70%)") && Has(report.stripped ? "> app+0x" : "main > Loop\n") &&
                          !Has("nanosleep"));
 }
 
@@ -120,7 +119,7 @@ TEST_CASE("a deadlock shows who waits for whom with both stacks and groups the b
   thread "indexer" (42) waits for a mutex held by thread "main" (41)
 )");
     CHECK_THAT(text,
-               Has("Save()") && Has("Thread \"indexer\" (42), which held the lock") && Has("Reindex()"));
+               Has("Save()") && Has("Thread \"indexer\" (42), which was waited for") && Has("Reindex()"));
     CHECK_THAT(SectionOf(text, "3 other threads"),
                Has(R"("worker" (43), "worker" (44), "worker" (45))") && Has("WaitForJob()"));
 }
@@ -163,6 +162,45 @@ TEST_CASE("a thread that never answered is not shown as thread 0") {
     report.data.threads[0].tid = 0;
     report.Add({}, 200, sp::StallCause::kOther, 0);
     CHECK_THAT(TextOf(report), Has(R"(thread "main" (not identified))") && Has("has never answered"));
+}
+
+TEST_CASE("a starved stall still says what the thread did, and what stretched it") {
+    SampleReport report;
+    report.Add({"main", "Fetch()", "libc:read"}, 100, sp::StallCause::kIo).wait =
+        report.AddWait({"read", "", "/db"});
+    report.Add({}, 300, sp::StallCause::kStarved);
+    report.data.load = {.span = 400ms, .throttled = 290ms, .throttledBy = "/app.slice"};
+    CHECK_THAT(TextOf(report), Has("why:    io 25%: read on /db; starved 75%") && Has("where:  Fetch()") &&
+                                   Has("stretched 100.0 ms to 400.0 ms; the CPU quota of cgroup /app.slice"));
+}
+
+TEST_CASE("where most of the time has no stack nobody is blamed") {
+    SampleReport report;
+    report.Add({"main", "Wait()"}, 100, sp::StallCause::kIo);
+    report.Add({}, 400);
+    CHECK_THAT(TextOf(report), Has("where:  unknown: 80% of the time has no stack") && !Has("path:"));
+}
+
+TEST_CASE("in a hang the threads that were doing something come first") {
+    SampleReport report = SampleDeadlock();
+    for (int32_t tid = 50; tid < 55; ++tid) {
+        report.data.threads.push_back({tid, "packer", spd::ThreadRole::kBystander});
+        report.Add({"Pack()"}, 0, sp::StallCause::kRunning, tid);
+    }
+    const std::string text = TextOf(report);
+    CHECK(text.find("5 other threads, running") < text.find("3 other threads"));
+}
+
+TEST_CASE("the head follows a likely thread into another process") {
+    SampleReport report;
+    report.data.threads[0].likelyWaitsFor = 42;
+    report.data.threads.push_back({42, "pool", spd::ThreadRole::kBusy});
+    report.Add({"main", "Open()"}, 600, sp::StallCause::kLock).wait = report.AddWait({"futex"});
+    report.Add({"Query()", "libc:read"}, 500, sp::StallCause::kIo, 42).wait = report.AddWait({"read"});
+    report.data.processes = {
+        {77, "db", 42, spd::ProcessTie::kSocket, false, 500ms, sp::StallCause::kRunning}};
+    CHECK_THAT(TextOf(report), Has("  likely: thread \"pool\" (42): Query > read <io>\n"
+                                   "  peer:   process \"db\" (77), at the socket's other end: running\n"));
 }
 
 TEST_CASE("a stall with no sample says so") {

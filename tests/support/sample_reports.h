@@ -19,7 +19,8 @@ inline const std::string kHostileName =
     "=1+1 \"q\" 'a' </script><script>alert(1)</script>;a\\b,\r\n\x1b[31m\xff\xe2\x80\xae 12";
 
 /// A report and its names. Stacks are written outermost first. A name that starts with "libc:" is in
-/// libc, and one that starts with "inline:" is inlined into the name before it.
+/// libc, and one that starts with "inline:" is inlined into the name before it. "libz!deflate" is in a
+/// library of the system.
 struct SampleReport : spd::Symbolizer {
     using Names = std::vector<std::string>;
     static constexpr int32_t kTid = 41;
@@ -73,7 +74,11 @@ struct SampleReport : spd::Symbolizer {
         spd::StackId stack = spd::kNoStack;
         for (size_t at = 0; at < names.size();) {
             const bool libc = names[at].starts_with("libc:");
-            const std::string name = names[at++].substr(libc ? 5 : 0);
+            const size_t bang = names[at].starts_with("lib") ? names[at].find('!') : std::string::npos;
+            const uint32_t module = bang != std::string::npos ? LibraryNamed(names[at].substr(0, bang))
+                                    : libc                    ? 1
+                                                              : 0;
+            const std::string name = names[at++].substr(libc ? 5 : bang + 1);
             const uint64_t start = (std::hash<std::string>()(name) % 0x4000 + 1 + layout_) << 12U;
             std::vector<spd::Symbol> symbols{{name, 16, libc ? "" : "/src/app.cpp", libc ? 0U : 88U}};
             uint64_t address = start;
@@ -83,7 +88,7 @@ struct SampleReport : spd::Symbolizer {
             }
             symbols_[address] = symbols;
             address += at == names.size() ? offset : 0;
-            const uint32_t frame = IndexOf(data.frames, spd::Frame{libc ? 1U : 0U, address, start});
+            const uint32_t frame = IndexOf(data.frames, spd::Frame{module, address, start});
             stack = spd::StackId{IndexOf(data.nodes, spd::StackNode{stack, frame}) + 1};
         }
         return stack;
@@ -100,6 +105,10 @@ private:
             list.push_back(value);
         }
         return static_cast<uint32_t>(index);
+    }
+
+    uint32_t LibraryNamed(const std::string& name) {
+        return IndexOf(data.modules, spd::Module{spd::String("/usr/lib/" + name + ".so.1")});
     }
 
     uint64_t layout_;

@@ -156,13 +156,14 @@ TEST_CASE("a lock with no known owner samples the watched threads that are busy"
     const Thread busy([&] {
         const auto watch = watchdog.WatchThisThread("busy", {.jank = 50s});
         const sp::Task task("job");
-        HoldFor(mutex, held, 400ms);
+        std::shared_lock reader(mutex, std::defer_lock);  // Readers are not recorded.
+        HoldFor(reader, held, 400ms);
     });
     const auto watch = watchdog.WatchThisThread();
     held.wait();
     {
         const sp::Task task("wait");
-        const std::shared_lock lock(mutex);
+        const std::lock_guard lock(mutex);
     }
     const sp::Report report = inbox.Next();
     done.Send();

@@ -5,11 +5,14 @@
 #include <algorithm>
 
 #include "analysis/function_names.h"
+#include "print/time_text.h"
 
 namespace stackprinter::detail {
 
 /// Enough to tell a culprit's callers apart, and short enough for a line.
 constexpr size_t kShownPathLength = 8;
+/// Less than one part in this many goes unsaid.
+constexpr int kSlightStarvation = 10;
 
 std::string CulpritPathText(const Stall& stall, size_t limit) {
     std::string text = stall.path.size() > limit ? "..." : "";
@@ -25,9 +28,14 @@ void WriteGroupText(Page& page, const Group& group) {
     if (!stall.path.empty() && !stall.path.back().file.empty()) {
         page.Add(fmt::format(" at {}:{}", BaseName(stall.path.back().file), stall.path.back().line));
     }
-    page.Line();
+    page.Line(stall.call.empty() ? "" : ", calling " + BriefName(stall.call));
     if (!stall.path.empty()) {
         page.Add("      ").Line(CulpritPathText(stall, kShownPathLength));
+    }
+    if (group.Starved() > group.total / kSlightStarvation) {
+        page.Line(fmt::format("      starved {}: waiting for a CPU stretched {} to {}",
+                              Percent(group.Starved(), group.total), RoundTime(group.total - group.Starved()),
+                              RoundTime(group.total)));
     }
     page.Line(
         fmt::format("      fingerprint {}{}; longest in task \"{}\": {}", stall.fingerprint,
@@ -39,6 +47,8 @@ void WriteGroupJson(JsonWriter& json, const Group& group) {
     const Stall& stall = group.example;
     json.Key("cause").Text(ToString(group.Cause())).Key("culprit");
     stall.path.empty() ? json.Null() : json.Text(stall.CulpritName());
+    json.Key("culprit_call").TextOrNull(stall.call).Key("activity").Text(ToString(group.Activity()));
+    json.Key("starved_ms").Millis(group.Starved());
     json.Key("task").Text(stall.task).Key("example").Text(stall.source);
     json.Key("example_id").Text(fmt::format("{:016x}", stall.id)).Key("path").Open('[');
     for (auto step = stall.path.rbegin(); step != stall.path.rend(); ++step) {

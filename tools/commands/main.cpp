@@ -151,6 +151,8 @@ private:
                          "Give these functions' time to their callers"),
                  AddList(command, "--hide-module", "PATTERN", options_.source.hide.modules,
                          "The same for all functions of these modules"),
+                 AddList(command, "--own", "PATTERN", options_.source.own.patterns,
+                         "These modules, files or functions are yours to blame; !PATTERN: are not"),
              }) {
             option->group("Filters (patterns are globs, and may be repeated)");
         }

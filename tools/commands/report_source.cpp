@@ -54,16 +54,18 @@ ReportSource::Rank ReportSource::RankOf(const ReportData& report) {
 }
 
 NamedReport ReportSource::Name(const LoadedReport& report) {
-    return report.Name(symbolizer_, std::cref(options_.hide));
+    return report.Name(symbolizer_, std::cref(options_.hide), std::cref(options_.own));
 }
 
 std::optional<Stall> ReportSource::AdmittedStall(const LoadedReport& report) {
     if (!options_.filter.Admits(report.data)) {
         return std::nullopt;
     }
-    Stall stall(Name(report), report.source);
-    return options_.filter.AdmitsFingerprint(stall.fingerprint) ? std::optional(std::move(stall))
-                                                                : std::nullopt;
+    const NamedReport named = Name(report);
+    Stall stall(named, report.source);
+    const bool admitted = options_.filter.AdmitsFingerprint(stall.fingerprint, report.data);
+    needs_.Add(named, admitted);
+    return admitted ? std::optional(std::move(stall)) : std::nullopt;
 }
 
 void ReportSource::Load(Inputs inputs, const decltype(ReportSink::onFrameMap)& onFrameMap) {
@@ -106,7 +108,9 @@ void ReportSource::VisitOldestFirst(
         std::istringstream blob{std::string(std::exchange(kept.blob, {}))};
         try {
             const LoadedReport report{DecodeReport(blob), std::move(kept.names)};
-            visit(Name(report), kept.source);
+            const NamedReport named = Name(report);
+            needs_.Add(named, true);
+            visit(named, kept.source);
         } catch (const FormatError& error) {
             console_.BadInput(kept.source, error.what());
         }
@@ -150,7 +154,7 @@ void ReportSource::NoteIfNone(uint64_t read, uint64_t admitted) {
 }
 
 int ReportSource::Finish() {
-    for (const std::string& warning : symbolizer_.Warnings()) {
+    for (const std::string& warning : needs_.Condense(symbolizer_.Warnings())) {
         console_.Note(warning);
     }
     return console_.SawBadInput() ? kExitBadInput : kExitDone;

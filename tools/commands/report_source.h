@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "debuginfo/debug_symbolizer.h"
+#include "debuginfo/missing_symbols.h"
 #include "grouping/groups.h"
 #include "reading/filter.h"
 #include "reading/report_reader.h"
@@ -18,6 +19,7 @@ struct SourceOptions {
     bool debuginfod = false;
     ReportFilter filter;
     HidePatterns hide;
+    OwnPatterns own;
 };
 
 /// Of the copies of one stall only the latest counts, and filters see only that one.
@@ -60,6 +62,7 @@ private:
     const SourceOptions& options_;
     Console& console_;
     DebugSymbolizer symbolizer_;
+    SymbolNeeds needs_;
     std::vector<Kept> kept_;
 };
 

@@ -30,7 +30,7 @@ void PrintSummaryText(const Groups& groups, bool color) {
         }
         page.Add(fmt::format(kRow, index + 1, RoundTime(group.total), Percent(group.total, groups.Total()),
                              group.count, RoundTime(group.Median()), RoundTime(group.P95()),
-                             ToString(group.Cause())));
+                             ToString(group.Activity())));
         WriteGroupText(page.Add(" "), group);
     }
     std::cout << page.Take();

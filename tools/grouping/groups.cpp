@@ -28,6 +28,12 @@ Stall::Stall(const NamedReport& report, std::string_view sourceName)
       timeByCause(TimeByCause(report.data)) {
     Culprit culprit = FindCulprit(report);
     fingerprint = std::move(culprit.fingerprint);
+    call = culprit.call != nullptr ? report.FunctionOf(*culprit.call).label : "";
+    for (const Sample& sample : report.data.samples) {
+        if (sample.tid == report.data.Stalled().tid && ShowsActivity(sample)) {
+            timeByActivity[static_cast<size_t>(sample.state)] += sample.weight;
+        }
+    }
     for (const NamedFrame* frame : culprit.path) {
         const NamedFunction& function = report.FunctionOf(*frame);
         const std::string_view module =
@@ -73,6 +79,12 @@ StallCause Group::Cause() const {
     return *longest == Nanos(0) ? StallCause::kOther : static_cast<StallCause>(longest - timeByCause.begin());
 }
 
+StallCause Group::Activity() const {
+    const auto* longest = std::max_element(timeByActivity.begin(), timeByActivity.end());
+    const bool hidden = Cause() == StallCause::kStarved && *longest > Nanos(0);
+    return hidden ? static_cast<StallCause>(longest - timeByActivity.begin()) : Cause();
+}
+
 void Groups::Add(const Stall& stall) {
     Group& group = groups_[stall.fingerprint];
     const Stall& example = group.example;
@@ -85,6 +97,7 @@ void Groups::Add(const Stall& stall) {
     AddSaturating(group.total, stall.duration);
     for (size_t cause = 0; cause < kCauseCount; ++cause) {
         AddSaturating(group.timeByCause[cause], stall.timeByCause[cause]);
+        AddSaturating(group.timeByActivity[cause], stall.timeByActivity[cause]);
     }
     ++count_;
     AddSaturating(total_, stall.duration);

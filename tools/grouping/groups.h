@@ -37,6 +37,8 @@ struct Stall {
     StallKind kind = StallKind::kJank;
     Nanos duration{};
     std::array<Nanos, kCauseCount> timeByCause{};
+    std::array<Nanos, kCauseCount> timeByActivity{};  ///< Of the samples that ShowsActivity accepts.
+    std::string call;  ///< The label of the library function that the culprit called; empty if none.
 };
 
 /// Quantiles to within 1%, and exact while durations are further apart than that.
@@ -61,12 +63,16 @@ struct Group {
     Nanos P95() const;
     /// Where most of the group's time went.
     StallCause Cause() const;
+    /// The same, unless that is starvation: then what its threads did when they had a CPU.
+    StallCause Activity() const;
+    Nanos Starved() const { return timeByCause[static_cast<size_t>(StallCause::kStarved)]; }
 
     Stall example;  ///< The longest. It has the group's fingerprint and culprit path.
     uint64_t count = 0;
     uint64_t hangs = 0;
     Nanos total{};
     std::array<Nanos, kCauseCount> timeByCause{};
+    std::array<Nanos, kCauseCount> timeByActivity{};
     DurationHistogram durations;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "analysis/culprit.h"
 #include "analysis/function_names.h"
 
 namespace stackprinter::detail {
@@ -47,10 +48,32 @@ bool ReportFilter::Admits(const ReportData& report) const {
                [&report](const std::string& wanted) { return HasAnnotation(report, wanted); });
 }
 
-bool ReportFilter::AdmitsFingerprint(std::string_view fingerprint) const {
-    return fingerprints.empty() ||
-           std::any_of(fingerprints.begin(), fingerprints.end(),
-                       [&](const std::string& start) { return fingerprint.starts_with(start); });
+bool ReportFilter::AdmitsFingerprint(std::string_view shown, const ReportData& report) const {
+    return fingerprints.empty() || std::ranges::any_of(fingerprints, [&](std::string_view wanted) {
+               // Report::Fingerprint() adds one of addresses to the one of names.
+               const std::string_view byName = wanted.substr(0, wanted.find('-'));
+               if (byName.size() != shown.size() || byName == shown) {
+                   return shown.starts_with(byName);
+               }
+               return wanted.ends_with(AddressFingerprint(report)) ||
+                      byName == FindCulprit(NamedReport(report, ProcessSymbolizer())).fingerprint;
+           });
+}
+
+std::optional<bool> OwnPatterns::operator()(const NamedFunction& function, std::string_view file) const {
+    const std::string_view module = function.module != nullptr ? function.module->path : std::string_view();
+    for (auto entry = patterns.rbegin(); entry != patterns.rend(); ++entry) {
+        const bool own = !entry->starts_with('!');
+        const std::string pattern = entry->substr(own ? 0 : 1);
+        const std::string name = BriefName(function.label);
+        for (const std::string_view text :
+             {module, BaseName(module), file, BaseName(file), std::string_view(name)}) {
+            if (!text.empty() && Matches(pattern, text)) {
+                return own;
+            }
+        }
+    }
+    return std::nullopt;
 }
 
 bool HidePatterns::operator()(const NamedFunction& function) const {

@@ -26,9 +26,10 @@ private:
 
 }  // namespace
 
-NamedReport LoadedReport::Name(Symbolizer& symbolizer, const FunctionFilter& hide) const {
+NamedReport LoadedReport::Name(Symbolizer& symbolizer, const FunctionFilter& hide,
+                               const OwnerFilter& own) const {
     RecordedSymbolizer both(*this, symbolizer);
-    return {data, both, hide};
+    return {data, both, hide, own};
 }
 
 }  // namespace stackprinter::detail

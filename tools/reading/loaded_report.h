@@ -16,7 +16,8 @@ using RecordedNames = std::map<std::pair<size_t, uint64_t>, std::vector<Symbol>>
 struct LoadedReport {
     /// Where `symbolizer` knows less about an address than the writer of the line did, the line's names
     /// stay. The result points into this object.
-    NamedReport Name(Symbolizer& symbolizer, const FunctionFilter& hide = {}) const;
+    NamedReport Name(Symbolizer& symbolizer, const FunctionFilter& hide = {},
+                     const OwnerFilter& own = {}) const;
 
     ReportData data;
     RecordedNames names;  ///< Empty for a blob.

@@ -87,6 +87,7 @@ int main(int argc, char** argv) {
     options.maxJanksPerMinute = 0;
     options.reportDir = argv[1];
     options.onReport = [](const stackprinter::Report& report) {
+        std::cerr << report.Fingerprint() << '\n';
         std::cout << "W stall: " << report.ToJson() << '\n';
     };
     stackprinter::Watchdog watchdog(options);

@@ -1,0 +1,1 @@
+stackprinter_test(holders ALONE USES sp_api)
