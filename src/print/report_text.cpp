@@ -56,6 +56,14 @@ std::vector<Share> WaitShares(std::span<const Sample* const> samples, StallCause
     });
 }
 
+/// With no source file to say whose it is, a template over a lambda's type is taken to only pass a call on.
+bool MayBeInvoker(const NamedFunction& function, const NamedFrame& frame) {
+    constexpr std::string_view kLambda = "{lambda";
+    const size_t lambda = function.label.find(kLambda);
+    return frame.file.empty() && lambda != std::string::npos && function.label.find('<') < lambda &&
+           BriefName(function.label).find(kLambda) == std::string::npos;
+}
+
 const char* CauseMeaning(StallCause cause) {
     constexpr std::array kMeanings{"on a CPU",
                                    "waiting for a lock, a condition or a thread",
@@ -260,6 +268,7 @@ std::string ReportPage::BriefPath(const FunctionTree& tree) const {
     std::vector<std::string> names;
     std::vector<const NamedFrame*> frames;
     std::vector<std::string> calls;  // Since the last of the program's own.
+    bool afterInvoker = false;
     for (const uint32_t index : tree.PathTo(tree.HeaviestLeaf())) {
         const FunctionTree::Node& node = tree.nodes[index];
         if (node.frame == nullptr) {
@@ -273,7 +282,10 @@ std::string ReportPage::BriefPath(const FunctionTree& tree) const {
         }
         if (function.Own()) {
             calls.clear();
-            if (names.empty() || names.back() != name) {
+            if (std::exchange(afterInvoker, MayBeInvoker(function, *node.frame))) {
+                names.pop_back();
+            }
+            if (afterInvoker || names.empty() || names.back() != name) {
                 names.push_back(std::move(name));
             }
         } else if (calls.empty() || (!function.name.empty() && !function.runtime)) {
