@@ -16,6 +16,12 @@ constexpr Nanos kCloseReadings = std::chrono::milliseconds(50);
 /// A lag grows as time is stolen.
 constexpr Nanos kLagLifetime = std::chrono::seconds(1);
 constexpr size_t kCalibrationsPerSweep = 4;
+constexpr Nanos kNever = Nanos::min();
+
+/// Until its turn comes to be read from /proc, only a thread's CPU clock is watched.
+bool WasRead(const Pulse& pulse) {
+    return pulse.born != kNever;
+}
 
 }  // namespace
 
@@ -49,9 +55,16 @@ void ThreadPulses::List(Nanos now) {
     listingDue_ = now + kListingPeriodPerThread * static_cast<int64_t>(unread_.size());
     std::erase_if(entries_,
                   [this](const auto& entry) { return !std::ranges::binary_search(unread_, entry.first); });
-    std::erase_if(unread_, [this](pid_t tid) { return entries_.contains(tid); });
     if (entries_.empty()) {
         lagsAgree_ = process_.SchedulerClocksAgree();
+    }
+    for (const pid_t tid : unread_) {
+        entries_.try_emplace(tid, Entry{.pulse = {tid}, .readAt = kNever});
+    }
+    std::erase_if(unread_, [this](pid_t tid) { return WasRead(entries_.at(tid).pulse); });
+    // A program's pools are among its first threads, so those are read along with the newest.
+    if (constexpr ptrdiff_t kHalf = kNewThreadsPerSweep / 2; unread_.size() > kNewThreadsPerSweep) {
+        std::rotate(unread_.begin(), unread_.begin() + kHalf, unread_.end() - kHalf);
     }
 }
 
@@ -70,10 +83,11 @@ bool ThreadPulses::ReadAgain(Entry& entry, Nanos now) {
     if (!cpuTime) {
         return false;
     }
-    const bool ran = cpuTime != pulse.cpuTime;
+    const bool first = entry.readAt == kNever;
+    const bool ran = !first && cpuTime != pulse.cpuTime;
     // After a long gap the thread is read as a new one, since it may have run at any time in it.
     const Nanos longGap = kCloseReadings * static_cast<int64_t>(1 + entries_.size() / kClocksPerSweep);
-    if (ran && now - entry.readAt > longGap) {
+    if (ran && (!WasRead(pulse) || now - entry.readAt > longGap)) {
         unread_.push_back(pulse.tid);
         return false;
     }
@@ -85,7 +99,7 @@ bool ThreadPulses::ReadAgain(Entry& entry, Nanos now) {
         pulse.lastRan = now;
         entry.undated.reset();
     }
-    pulse.lastGain = *cpuTime - pulse.cpuTime;
+    pulse.lastGain = first ? Nanos(0) : *cpuTime - pulse.cpuTime;
     pulse.cpuTime = *cpuTime;
     entry.readAt = now;
     return true;
@@ -121,7 +135,7 @@ void ThreadPulses::Rank(Nanos now) {
             entry.pulse.lastRan = std::min(entry.undated->time + *lag, now);
             entry.undated.reset();
         }
-        if (!entry.pulse.name.starts_with(kOwnThreadPrefix)) {
+        if (WasRead(entry.pulse) && !entry.pulse.name.starts_with(kOwnThreadPrefix)) {
             pulses.push_back(&entry.pulse);
         }
     }

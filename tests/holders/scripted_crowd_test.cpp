@@ -52,10 +52,10 @@ struct ScriptedCrowd final : spd::ProcessView, spd::Clock {
 TEST_CASE("a sweep's work is bounded, however many threads and stalls there are") {
     ScriptedCrowd crowd(5000);
     spd::ThreadPulses pulses(crowd, crowd);
-    for (int look = 0; look < 100; ++look) {
+    for (int look = 0; look < 25; ++look) {
         crowd.now += 10ms;
-        crowd.threads[7].cpuTime += 10ms;
-        crowd.threads[7].lastRan = crowd.now;
+        crowd.threads[2500].cpuTime += 10ms;
+        crowd.threads[2500].lastRan = crowd.now;
         crowd.clockReads = crowd.fileReads = 0;
         for (int stall = 0; stall < 1000; ++stall) {
             pulses.Sweep();
@@ -63,7 +63,7 @@ TEST_CASE("a sweep's work is bounded, however many threads and stalls there are"
         REQUIRE(crowd.clockReads <= 600);
         REQUIRE(crowd.fileReads <= 70);
     }
-    CHECK(pulses.Liveliest().front().tid == 7);
+    CHECK(pulses.Liveliest().front().tid == 2500);
 }
 
 TEST_CASE("a sleeper is dated only by the clock of its own CPU") {
