@@ -162,7 +162,7 @@ TEST_CASE("a pipe that only this process holds leads to the likely thread", "[na
 
 TEST_CASE("a report gives its findings to the program", "[native]") {
     const sp::Report report = ReportOf([] { Thread(Nap).Join(); });
-    CHECK_THAT(report.ToJson(), Has(R"("fingerprint":")" + report.Fingerprint().substr(0, 16)));
+    CHECK_THAT(report.ToJson(), Has(R"("fingerprint": ")" + report.Fingerprint().substr(0, 16)));
     CHECK_THAT(report.Culprit(), Has("Thread::Join"));
     CHECK_THAT(report.Summary(), Has("jank: task \"task\"") && Has("Thread::Join; lock") && !Has("\n"));
     CHECK(report.TimeIn(sp::StallCause::kLock) > report.TimeIn(sp::StallCause::kRunning));
