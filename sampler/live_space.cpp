@@ -63,6 +63,22 @@ bool WasLoadedAtStart(const dl_find_object& object) {
     return false;
 }
 
+// The kernel maps the loader, and leaves the gaps between its segments free. On aarch64 they are wide enough
+// to be given to the vdso and to small mappings. Only data follows the first gap, so the loader ends there.
+uint64_t EndBeforeGap(const ElfLayout& layout) {
+    const uint64_t page = getauxval(AT_PAGESZ);
+    uint64_t end = 0;
+    bool pastCode = false;
+    for (const Segment& segment : layout.segments) {
+        if (pastCode && segment.address / page > (end + page - 1) / page) {
+            break;
+        }
+        end = segment.address + segment.memorySize;
+        pastCode = pastCode || segment.executable;
+    }
+    return end;
+}
+
 String MappedPath(uint64_t pc) {
     String path;
     ForEachOwnMapping([&](const Mapping& mapping) {
@@ -150,6 +166,9 @@ const CodeModule* LiveSpace::Lookup(uint64_t pc, std::string_view knownPath) {
     }
     Box<Entry> entry = MakeBox<Entry>();
     entry->code.module = layout->LoadedAt(bias, path);
+    if (bias == getauxval(AT_BASE) && !isProgram) {
+        entry->code.module.end = bias + EndBeforeGap(*layout);
+    }
     entry->code.unwindIndex = layout->unwindIndex != 0 ? bias + layout->unwindIndex : 0;
     entry->permanent = isProgram || isVdso || WasLoadedAtStart(object);
     entry->signatureAddress = bias + (layout->buildId.empty() ? layout->unwindIndex : layout->buildIdAddress);

@@ -224,7 +224,7 @@ TEST_CASE("a module whose file is replaced keeps its build id, and never takes t
 TEST_CASE("JIT code is named from its perf map, and the name travels in the blob", "[native][no-sanitizer]") {
     // The plugin's function calls only through a pointer, so a copy of it runs anywhere.
     const ScratchDir dir;
-    const spd::Pages code(1 << 20);  // A single page could land in a gap between the loader's segments.
+    const spd::Pages code(4096);
     const auto entry = reinterpret_cast<void (*)(void (*)(const void*), const void*)>(code.Data());
     void* plugin = dlopen(PLUGIN_ALPHA, RTLD_NOW);
     std::memcpy(code.Data(), dlsym(plugin, "AlphaWork"), 64);
