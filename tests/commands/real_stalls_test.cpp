@@ -33,7 +33,7 @@ std::vector<nlohmann::json> Sampled(std::vector<nlohmann::json> groups) {
 
 }  // namespace
 
-TEST_CASE("20 runs each of two stalls give two groups with or without symbols", "[native][no-tsan]") {
+TEST_CASE("20 runs each of two stalls give two groups with or without symbols", "[no-tsan]") {
     const ScratchDir dir;
     const std::string log = RunStripped(STALLS_2, dir.Path(), 20, {"1", "layout", "save"});
     for (const bool symbols : {false, true}) {
@@ -58,7 +58,7 @@ TEST_CASE("20 runs each of two stalls give two groups with or without symbols", 
     }
 }
 
-TEST_CASE("two culprits in one futex stay apart and each matches its rebuild", "[native]") {
+TEST_CASE("two culprits in one futex stay apart and each matches its rebuild") {
     const ScratchDir dir;
     RunStripped(STALLS_1, dir / "old", 1, {"3", "save", "load"});
     RunStripped(STALLS_2, dir / "new", 1, {"3", "save", "load"});
@@ -73,7 +73,7 @@ TEST_CASE("two culprits in one futex stay apart and each matches its rebuild", "
     CHECK_THAT(Tool({"diff", dir / "old", dir / "new"}).err, Has("pass --symbols for both releases"));
 }
 
-TEST_CASE("summary names the culprit of fifty 25 ms frames", "[native][no-tsan]") {
+TEST_CASE("summary names the culprit of fifty 25 ms frames", "[no-tsan]") {
     const ScratchDir dir;
     RunStripped(STALLS_2, dir.Path(), 1, {"50", "frame"});
     const CommandResult result = Tool({"summary", "--symbols", STALLS_2, dir.Path()});
@@ -82,7 +82,7 @@ TEST_CASE("summary names the culprit of fifty 25 ms frames", "[native][no-tsan]"
                Has("DrawShadows") && Has("stalls.cpp:"));
 }
 
-TEST_CASE("a real hot loop outweighs one blocked call", "[native][no-tsan]") {
+TEST_CASE("a real hot loop outweighs one blocked call", "[no-tsan]") {
     const ScratchDir dir;
     RunStripped(STALLS_2, dir.Path(), 1, {"1", "mixed"});
     const std::string text = Tool({"print", "--symbols", STALLS_2, dir.Path()}).out;
@@ -91,7 +91,7 @@ TEST_CASE("a real hot loop outweighs one blocked call", "[native][no-tsan]") {
                Has("HotLoop()") && !Has("nanosleep"));
 }
 
-TEST_CASE("the fingerprint that a program gets finds its report, whoever has symbols", "[native]") {
+TEST_CASE("the fingerprint that a program gets finds its report, whoever has symbols") {
     const ScratchDir dir;
     const bool stripped = GENERATE(false, true);
     REQUIRE(Run({stripped ? "strip" : "cp", stripped ? "-s" : "-p", STALLS_2, stripped ? "-o" : "-T",

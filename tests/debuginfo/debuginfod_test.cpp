@@ -86,7 +86,7 @@ private:
     std::optional<Child> server_;
 };
 
-TEST_CASE("debuginfod supplies a debug file and its dwz file when the flag asks", "[native]") {
+TEST_CASE("debuginfod supplies a debug file and its dwz file when the flag asks") {
     const Release release;
     const Release sibling({"g++"}, 2);
     release.Split();
@@ -99,7 +99,7 @@ TEST_CASE("debuginfod supplies a debug file and its dwz file when the flag asks"
     CHECK_THAT(release.Warning(DebugSymbolizer(), {}), Has("try --debuginfod"));
 }
 
-TEST_CASE("no server is contacted without the flag, or for what is at hand", "[native]") {
+TEST_CASE("no server is contacted without the flag, or for what is at hand") {
     const Release release;
     const ServerPort port;
     REQUIRE(listen(port.socket.Descriptor(), 8) == 0);
@@ -113,7 +113,7 @@ TEST_CASE("no server is contacted without the flag, or for what is at hand", "[n
     unsetenv("DEBUGINFOD_TIMEOUT");
 }
 
-TEST_CASE("debuginfod's failures are explained", "[native]") {
+TEST_CASE("debuginfod's failures are explained") {
     const Release release;
     const ServerPort closed;
     SECTION("no server is set") {

@@ -29,7 +29,7 @@ TEST_CASE("a binary that is still in place needs no folder") {
     release.CheckComplete(DebugSymbolizer());
 }
 
-TEST_CASE("libc's debug file is found in the system's folder", "[native]") {
+TEST_CASE("libc's debug file is found in the system's folder") {
     Dl_info libc{};
     dladdr(gnu_get_libc_version(), &libc);
     const auto function = reinterpret_cast<uintptr_t>(dlsym(RTLD_DEFAULT, "gnu_get_libc_version"));

@@ -16,7 +16,7 @@ std::string BlobOfStall(uint64_t id, sp::StallOutcome outcome) {
 
 }  // namespace
 
-TEST_CASE("an export too large to be held counts each stall once, in its last state", "[native]") {
+TEST_CASE("an export too large to be held counts each stall once, in its last state") {
     std::string ongoing;
     std::string ended;
     for (uint64_t id = 1; id <= 1200; ++id) {
@@ -29,7 +29,7 @@ TEST_CASE("an export too large to be held counts each stall once, in its last st
           "[unsampled] 48000\n");
 }
 
-TEST_CASE("sentry makes a folder with a file for each stall, and needs one", "[native]") {
+TEST_CASE("sentry makes a folder with a file for each stall, and needs one") {
     const ScratchDir scratch;
     const std::string blobs =
         BlobOfStall(1, sp::StallOutcome::kRecovered) + BlobOfStall(2, sp::StallOutcome::kOngoing);

@@ -27,7 +27,7 @@ void HangForGood() {
 
 }  // namespace
 
-TEST_CASE("SIGKILL during a hang leaves a readable report of it", "[native]") {
+TEST_CASE("SIGKILL during a hang leaves a readable report of it") {
     const ScratchDir dir;
     {
         const Child child([&] {
@@ -146,7 +146,7 @@ TEST_CASE("a callback may destroy its own watchdog") {
           }) == 0);
 }
 
-TEST_CASE("processes that share a directory overwrite nothing", "[native]") {
+TEST_CASE("processes that share a directory overwrite nothing") {
     const ScratchDir dir;
     const auto report = [&] {
         sp::Watchdog watchdog(EveryJank(dir));

@@ -45,7 +45,7 @@ TEST_CASE("a task that ends on another thread, or never, costs only its own repo
     const bool moved = GENERATE(true, false);
     Inbox inbox;
     sp::Options options = inbox.Options(300ms);
-    options.hangThreshold = 700ms;
+    options.hangThreshold = 800ms;
     sp::Watchdog watchdog(options);
     const auto watch = watchdog.WatchThisThread();
     std::unique_ptr<sp::Task> stray;
@@ -60,7 +60,7 @@ TEST_CASE("a task that ends on another thread, or never, costs only its own repo
     }
     {
         const sp::Task task("real");
-        Sleep(350ms);
+        Sleep(550ms);
     }
     CHECK(inbox.Next().TaskName() == "real");
     CHECK(watchdog.GetStats().hangs == 0);

@@ -44,8 +44,7 @@ bool Explains(const sp::Report& report, const char* text) {
 
 }  // namespace
 
-TEST_CASE("a child forked in a stall or a report is free, and can start its own watchdog",
-          "[native][no-sanitizer]") {
+TEST_CASE("a child forked in a stall or a report is free, and can start its own watchdog", "[no-sanitizer]") {
     const ScratchDir dir;
     CHECK(InChild([&] {
               std::optional<sp::Watchdog> watchdog(BusyOptions(dir));
@@ -73,7 +72,7 @@ TEST_CASE("a child forked in a stall or a report is free, and can start its own 
     CheckFilesAreWhole(dir);
 }
 
-TEST_CASE("a hang inside fork is reported", "[native][no-sanitizer]") {
+TEST_CASE("a hang inside fork is reported", "[no-sanitizer]") {
     const ScratchDir dir;
     CHECK(InChild([&] {
               sp::Watchdog watchdog({.jankThreshold = 50ms, .hangThreshold = 100ms, .reportDir = dir.Path()});
@@ -102,7 +101,7 @@ TEST_CASE("a hang inside fork is reported", "[native][no-sanitizer]") {
     CHECK(MsIn(report, "fork > ") > 0);
 }
 
-TEST_CASE("exec, exit and daemon in a stall do as they would unwatched", "[native][no-sanitizer]") {
+TEST_CASE("exec, exit and daemon in a stall do as they would unwatched", "[no-sanitizer]") {
     const std::string call = GENERATE("exec", "exit", "daemon");
     const ScratchDir dir;
     const Pipe survived;
@@ -134,8 +133,7 @@ TEST_CASE("exec, exit and daemon in a stall do as they would unwatched", "[nativ
     CheckFilesAreWhole(dir);
 }
 
-TEST_CASE("a program that closes and reuses every descriptor keeps its files untouched",
-          "[native][no-sanitizer]") {
+TEST_CASE("a program that closes and reuses every descriptor keeps its files untouched", "[no-sanitizer]") {
     const bool privateTable = GENERATE(true, false);
     const ScratchDir dir;
     WriteFile(dir / "own", "the program's");
@@ -237,7 +235,7 @@ TEST_CASE("pthread_exit and pthread_cancel run destructors through libgcc's unwi
           }) == 0);
 }
 
-TEST_CASE("our threads do not keep a finished process alive", "[native][no-sanitizer]") {
+TEST_CASE("our threads do not keep a finished process alive", "[no-sanitizer]") {
     const ScratchDir dir;
     CHECK(InChild([&] {
               static sp::Watchdog watchdog({.jankThreshold = 50ms, .reportDir = dir / "reports"});
@@ -253,7 +251,7 @@ TEST_CASE("our threads do not keep a finished process alive", "[native][no-sanit
     CHECK(MsIn(LoadReport(FilesIn(dir / "reports").at(0)), "Doze") > 0);
 }
 
-TEST_CASE("once the watchdog is destroyed the process has one thread again", "[native][no-sanitizer]") {
+TEST_CASE("once the watchdog is destroyed the process has one thread again", "[no-sanitizer]") {
     CHECK(InChild([] {
               ReportOf(Doze);
               Await([] { return spd::ListThreads().size() == 1; });
@@ -262,7 +260,7 @@ TEST_CASE("once the watchdog is destroyed the process has one thread again", "[n
 }
 
 TEST_CASE("a sandbox that refuses a system call leaves the best report possible, and the reason",
-          "[native][no-sanitizer]") {
+          "[no-sanitizer]") {
     const long call =
         GENERATE(SYS_process_vm_readv, SYS_timer_create, SYS_pread64, SYS_getrusage, SYS_getrandom);
     INFO(call);
@@ -285,8 +283,7 @@ TEST_CASE("a sandbox that refuses a system call leaves the best report possible,
           }) == 0);
 }
 
-TEST_CASE("dropping privileges keeps blocked stacks, or says why not and offers a signal",
-          "[native][no-sanitizer]") {
+TEST_CASE("dropping privileges keeps blocked stacks, or says why not and offers a signal", "[no-sanitizer]") {
     CHECK(InChild([] {
               MsIn(ReportOf(Doze), "Doze");  // Reads our symbols while we still may.
               const auto drop = [] {

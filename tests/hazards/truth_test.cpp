@@ -106,11 +106,11 @@ void LingerInPlugin(const std::string& path, uintptr_t& address) {
 
 }  // namespace
 
-TEST_CASE("a process that is stopped for five times the hang threshold reports nothing", "[native]") {
+TEST_CASE("a process that is stopped for five times the hang threshold reports nothing") {
     CheckPauseIsNotCharged([](pid_t pid) { kill(pid, SIGSTOP); }, [](pid_t pid) { kill(pid, SIGCONT); });
 }
 
-TEST_CASE("a thread that a debugger holds reports nothing", "[native][once]") {
+TEST_CASE("a thread that a debugger holds reports nothing", "[once]") {
     CheckPauseIsNotCharged(
         [](pid_t pid) {
             REQUIRE(ptrace(PTRACE_SEIZE, pid, 0, 0) == 0);
@@ -120,7 +120,7 @@ TEST_CASE("a thread that a debugger holds reports nothing", "[native][once]") {
         [](pid_t pid) { ptrace(PTRACE_DETACH, pid, 0, 0); });
 }
 
-TEST_CASE("a frozen process reports nothing", "[native][once]") {
+TEST_CASE("a frozen process reports nothing", "[once]") {
     const Cgroup group("freezer");
     if (!group.Freeze(false)) {
         Skip("no cgroup can be made here");
@@ -130,7 +130,7 @@ TEST_CASE("a frozen process reports nothing", "[native][once]") {
         [&](pid_t) { group.Freeze(false); });
 }
 
-TEST_CASE("a throttled cgroup is starved, not paused", "[native][once]") {
+TEST_CASE("a throttled cgroup is starved, not paused", "[once]") {
     const Cgroup group("cpu");
     if (!group.Throttle()) {
         Skip("no cgroup can be made here");
@@ -143,7 +143,7 @@ TEST_CASE("a throttled cgroup is starved, not paused", "[native][once]") {
           }) == 0);
 }
 
-TEST_CASE("one long call in the kernel gets its true share", "[native][no-sanitizer]") {
+TEST_CASE("one long call in the kernel gets its true share", "[no-sanitizer]") {
     constexpr size_t kTrial = 1 << 20;
     const size_t forHalfASecond = kTrial * static_cast<size_t>(500 / ReadRandomBytes(kTrial) + 1);
     double inKernel = 0;
@@ -154,7 +154,7 @@ TEST_CASE("one long call in the kernel gets its true share", "[native][no-saniti
     CHECK(MsIn(report, "ReadRandomBytes") == Approx(inKernel).margin(80));
 }
 
-TEST_CASE("time that could not be sampled never falls to a later sample", "[native]") {
+TEST_CASE("time that could not be sampled never falls to a later sample") {
     const bool swapsMask = GENERATE(false, true);
     const sp::Report report = ReportOf([&] {
         WaitsInFull(swapsMask ? 4 : 0, 40ms);
@@ -169,7 +169,7 @@ TEST_CASE("time that could not be sampled never falls to a later sample", "[nati
     CHECK(MsIn(report, "OneLastSpin") < 120 + MsStolen(report));
 }
 
-TEST_CASE("an uninterruptible wait has a stack, its system call and its wchan", "[native][no-sanitizer]") {
+TEST_CASE("an uninterruptible wait has a stack, its system call and its wchan", "[no-sanitizer]") {
     const sp::Report report = ReportOf([] { WaitUninterruptibly(); });
     INFO(report);
     CHECK(MsIn(report, "WaitUninterruptibly") > 100);
@@ -177,7 +177,7 @@ TEST_CASE("an uninterruptible wait has a stack, its system call and its wchan", 
     CHECK_FALSE(MainWait(report).wchan.empty());
 }
 
-TEST_CASE("a plugin is named rightly after another has taken its address", "[native][no-sanitizer]") {
+TEST_CASE("a plugin is named rightly after another has taken its address", "[no-sanitizer]") {
     uintptr_t first = 0;
     uintptr_t second = 1;
     const sp::Report report = ReportOf([&] {
@@ -200,8 +200,7 @@ TEST_CASE("a plugin is named rightly after another has taken its address", "[nat
     CHECK(MsIn(report, "BravoWork") == Approx(200).margin(60 + MsStolen(report)));
 }
 
-TEST_CASE("a module whose file is replaced keeps its build id, and never takes the newcomer's names",
-          "[native]") {
+TEST_CASE("a module whose file is replaced keeps its build id, and never takes the newcomer's names") {
     const ScratchDir dir;
     std::filesystem::copy_file(PLUGIN_ALPHA, dir / "plugin.so");
     const sp::Report report = ReportOf([&] {
@@ -221,7 +220,7 @@ TEST_CASE("a module whose file is replaced keeps its build id, and never takes t
     CHECK(MsIn(report, "BravoWork") == 0);
 }
 
-TEST_CASE("JIT code is named from its perf map, and the name travels in the blob", "[native][no-sanitizer]") {
+TEST_CASE("JIT code is named from its perf map, and the name travels in the blob", "[no-sanitizer]") {
     // The plugin's function calls only through a pointer, so a copy of it runs anywhere.
     const ScratchDir dir;
     const spd::Pages code(4096);

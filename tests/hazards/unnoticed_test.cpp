@@ -53,7 +53,7 @@ std::atomic<int> gOwnSignals{0};
 
 }  // namespace
 
-TEST_CASE("every kind of wait runs its full time, alone or between bursts of work", "[native]") {
+TEST_CASE("every kind of wait runs its full time, alone or between bursts of work") {
     CHECK(InChild([] {
               for (size_t kind = 0; kind < kWaitNames.size(); ++kind) {
                   const sp::Report report = ReportOf(
@@ -89,8 +89,7 @@ TEST_CASE("a thread is sampled unharmed inside malloc, throw and the loader") {
           }) == 0);
 }
 
-TEST_CASE("a report reaches the disk while malloc, the loader and stderr are stuck",
-          "[native][no-sanitizer]") {
+TEST_CASE("a report reaches the disk while malloc, the loader and stderr are stuck", "[no-sanitizer]") {
     const ScratchDir dir;
     REQUIRE(Run({STUCK_MALLOC, dir.Path()}).status == 0);
     const sp::Report report = LoadReport(FilesIn(dir.Path()).at(0));
@@ -153,7 +152,7 @@ TEST_CASE("the program's own handler gets its own signals, and none of ours") {
           }) == 0);
 }
 
-TEST_CASE("the program's handlers never run on top of ours", "[native][no-sanitizer]") {
+TEST_CASE("the program's handlers never run on top of ours", "[no-sanitizer]") {
     CHECK(InChild([] {
               signal(SIGPROF, [](int) {
                   stack_t current{};
@@ -168,7 +167,7 @@ TEST_CASE("the program's handlers never run on top of ours", "[native][no-saniti
           }) == 0);
 }
 
-TEST_CASE("a thread whose sandbox kills on process_vm_readv is sampled unharmed", "[native][no-sanitizer]") {
+TEST_CASE("a thread whose sandbox kills on process_vm_readv is sampled unharmed", "[no-sanitizer]") {
     CHECK(InChild([] {
               MUST(MsIn(ReportOf([] { RefuseSystemCall(SYS_process_vm_readv, 0), Spin(150ms); }), "Spin") >
                    0);
@@ -185,7 +184,7 @@ TEST_CASE("a handler that replaces ours gets none of our signals, and the report
           }) == 0);
 }
 
-TEST_CASE("a thread that blocks our signal is sent none, even when ppoll unblocks it", "[native]") {
+TEST_CASE("a thread that blocks our signal is sent none, even when ppoll unblocks it") {
     CHECK(InChild([] {
               const sp::Report report = ReportOf(
                   [] {

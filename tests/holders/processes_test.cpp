@@ -27,20 +27,20 @@ void CheckPeer(const sp::Report& report, const Child& child, spd::ProcessTie tie
 }
 
 void LockRange(const spd::File& file, int command, off_t start) {
-    const struct flock range { .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = 10 };
+    const struct flock range{.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = 10};
     MUST(fcntl(file.Descriptor(), command, &range) == 0);
 }
 
 }  // namespace
 
-TEST_CASE("a wait for a child is followed through a shell", "[native]") {
+TEST_CASE("a wait for a child is followed through a shell") {
     const sp::Report report = ReportOf([] { CHECK(std::system("sleep 0.5; true") == 0); });
     INFO(report);
     CHECK_THAT(HeadOf(report), Has("waiting for a child process") && Has("process \"sh\"") &&
                                    Has("process \"sleep\"") && Has("a child: sleeping"));
 }
 
-TEST_CASE("a file lock names the process whose lock conflicts", "[native]") {
+TEST_CASE("a file lock names the process whose lock conflicts") {
     const int command = GENERATE(0, F_SETLKW, F_OFD_SETLKW);
     const ScratchDir dir;
     const Pipe held;
@@ -65,7 +65,7 @@ TEST_CASE("a file lock names the process whose lock conflicts", "[native]") {
     CheckPeer(ReportOf([&] { lock(open()); }), holder, spd::ProcessTie::kFileLock, false);
 }
 
-TEST_CASE("a pipe or a Unix socket names the process at its other end, also inside a poll", "[native]") {
+TEST_CASE("a pipe or a Unix socket names the process at its other end, also inside a poll") {
     const bool socket = GENERATE(false, true);
     const std::string call = GENERATE("read", "poll", "epoll");
     std::array<int, 2> ends{};
@@ -87,7 +87,7 @@ TEST_CASE("a pipe or a Unix socket names the process at its other end, also insi
     CheckPeer(report, peer, socket ? spd::ProcessTie::kSocket : spd::ProcessTie::kPipe, call == "poll");
 }
 
-TEST_CASE("a filter that kills on socket is not provoked", "[native]") {
+TEST_CASE("a filter that kills on socket is not provoked") {
     CHECK(InChild([] {
               std::array<int, 2> ends{};
               MUST(socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) == 0);

@@ -43,13 +43,13 @@ struct Crowd {
 
 }  // namespace
 
-TEST_CASE("a join names and samples its thread", "[native]") {
+TEST_CASE("a join names and samples its thread") {
     const sp::Report report = ReportOf([] { Thread(Nap).Join(); });
     INFO(report);
     CHECK_THAT(HeadOf(report), Has("futex on the end of thread") && Has("Nap >"));
 }
 
-TEST_CASE("a read-write lock names its writer to readers and writers", "[native]") {
+TEST_CASE("a read-write lock names its writer to readers and writers") {
     const bool shared = GENERATE(false, true);
     std::shared_mutex mutex;
     std::latch held(1);
@@ -66,7 +66,7 @@ TEST_CASE("a read-write lock names its writer to readers and writers", "[native]
     CHECK_THAT(HeadOf(report), Has("a read-write lock held by") && Has("Nap >"));
 }
 
-TEST_CASE("a cycle through a stream, a join and a read-write lock is a deadlock", "[native][no-tsan]") {
+TEST_CASE("a cycle through a stream, a join and a read-write lock is a deadlock", "[no-tsan]") {
     CHECK(InChild([] {
               Inbox inbox;
               sp::Options options = inbox.Options();
@@ -94,8 +94,7 @@ TEST_CASE("a cycle through a stream, a join and a read-write lock is a deadlock"
           }) == 0);
 }
 
-TEST_CASE("the likely thread behind a semaphore is the pool's worker, whether it works or sleeps",
-          "[native]") {
+TEST_CASE("the likely thread behind a semaphore is the pool's worker, whether it works or sleeps") {
     const auto job = GENERATE(&Grind, &Nap);
     std::promise<void> posted;
     std::binary_semaphore finished(0);
@@ -120,7 +119,7 @@ TEST_CASE("the likely thread behind a semaphore is the pool's worker, whether it
                                                                              : ""));
 }
 
-TEST_CASE("a thread that spins all the time does not hide the one that ends the wait", "[native][no-tsan]") {
+TEST_CASE("a thread that spins all the time does not hide the one that ends the wait", "[no-tsan]") {
     const Crowd crowd(1000);
     std::atomic<bool> stop{false};
     const Thread spinner([&] {
@@ -139,7 +138,7 @@ TEST_CASE("a thread that spins all the time does not hide the one that ends the 
     CHECK_THAT(HeadOf(report), Has("Nap >"));
 }
 
-TEST_CASE("a wait that times out blames no thread", "[native]") {
+TEST_CASE("a wait that times out blames no thread") {
     const Crowd crowd(5);
     const sp::Report report = ReportOf([] {
         std::promise<void> never;
@@ -149,7 +148,7 @@ TEST_CASE("a wait that times out blames no thread", "[native]") {
     CHECK(DataOf(report).Stalled().likelyWaitsFor == 0);
 }
 
-TEST_CASE("a pipe that only this process holds leads to the likely thread", "[native]") {
+TEST_CASE("a pipe that only this process holds leads to the likely thread") {
     const Pipe pipe;
     std::optional<Thread> writer;
     const sp::Report report = ReportOf([&] {
@@ -160,7 +159,7 @@ TEST_CASE("a pipe that only this process holds leads to the likely thread", "[na
     CHECK(DataOf(report).Stalled().likelyWaitsFor == writer->Tid());
 }
 
-TEST_CASE("a report gives its findings to the program", "[native]") {
+TEST_CASE("a report gives its findings to the program") {
     const sp::Report report = ReportOf([] { Thread(Nap).Join(); });
     CHECK_THAT(report.ToJson(), Has(R"("fingerprint": ")" + report.Fingerprint().substr(0, 16)));
     CHECK_THAT(report.Culprit(), Has("Thread::Join"));

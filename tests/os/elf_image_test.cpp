@@ -5,7 +5,7 @@
 
 using namespace stackprinter::detail;
 
-TEST_CASE("a binary and its debug file give the same build id, with or without program headers", "[native]") {
+TEST_CASE("a binary and its debug file give the same build id, with or without program headers") {
     const testing::ScratchDir dir;
     const std::string binary = testing::BuildPlugin(dir / "a.so", "Alpha", {"-Wl,--build-id=0x00ff10a5c3"});
     CHECK(testing::ModuleOf(binary).buildId == "00ff10a5c3");

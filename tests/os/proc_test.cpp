@@ -53,7 +53,7 @@ TEST_CASE("sockets are found by inode") {
     CHECK(ParseUnixSocket("0000: 00000002 00000000 00010000 0001 01 77 /run/a b", 77) == "/run/a b");
 }
 
-TEST_CASE("a safe read stops at unreadable memory, with or without process_vm_readv", "[native]") {
+TEST_CASE("a safe read stops at unreadable memory, with or without process_vm_readv") {
     const bool refused = GENERATE(false, true);
     CHECK(testing::InChild([&] {
               if (refused) {

@@ -19,7 +19,7 @@ struct Scenario : Watched {
 
 }  // namespace
 
-TEST_CASE("every wait function makes a loop, and idle time is no stall", "[native]") {
+TEST_CASE("every wait function makes a loop, and idle time is no stall") {
     const std::string function = GENERATE("epoll_wait", "epoll_pwait", "epoll_pwait2", "poll", "ppoll",
                                           "__poll_chk", "__ppoll_chk", "select", "pselect");
     CAPTURE(function);
@@ -28,59 +28,58 @@ TEST_CASE("every wait function makes a loop, and idle time is no stall", "[nativ
     CHECK(report.Duration() < std::chrono::seconds(1));
 }
 
-TEST_CASE("a handler that blocks in poll, once or in retries, is one stall", "[native]") {
+TEST_CASE("a handler that blocks in poll, once or in retries, is one stall") {
     Scenario("waiting-handler", GENERATE("poll", "epoll_wait")).OnlyReport("WaitingHandler", 800);
 }
 
-TEST_CASE("a poll at start-up starts no thread and no task", "[native]") {
+TEST_CASE("a poll at start-up starts no thread and no task") {
     Scenario("start-up").OnlyReport("Loop", 400);
 }
 
-TEST_CASE("an idle nested loop is silent", "[native]") {
+TEST_CASE("an idle nested loop is silent") {
     CHECK(Scenario("nested", GENERATE("poll", "epoll_wait")).Reports().empty());
 }
 
-TEST_CASE("each thread with a loop is watched, and no other", "[native]") {
+TEST_CASE("each thread with a loop is watched, and no other") {
     CHECK(Scenario("threads").OnlyReport("SlowHandler", 400).ThreadName() == "second");
     setenv("STACKPRINTER_THREADS", "main", 1);
     CHECK(Scenario("threads").Reports().empty());
     unsetenv("STACKPRINTER_THREADS");
 }
 
-TEST_CASE("a thread that has passed its epoll set on is not stalled", "[native]") {
+TEST_CASE("a thread that has passed its epoll set on is not stalled") {
     const Watched watched;
     CHECK_THAT(watched.Run({FIXTURE, "pool", "epoll_wait"}).err, Has("take turns"));
     CHECK(watched.Reports().empty());
 }
 
-TEST_CASE("a loop ends when its sources are closed", "[native]") {
+TEST_CASE("a loop ends when its sources are closed") {
     CHECK(Scenario("closed", GENERATE("poll", "epoll_wait"), {"--hang", "600ms"}).Reports().empty());
 }
 
-TEST_CASE("cancellation and errors pass through", "[native]") {
+TEST_CASE("cancellation and errors pass through") {
     CHECK(Scenario(GENERATE("cancel", "errors"), "poll", {"--hang", "600ms"}).Reports().empty());
 }
 
-TEST_CASE("it follows exec", "[native]") {
+TEST_CASE("it follows exec") {
     Scenario("exec").OnlyReport("SlowHandler", 400);
 }
 
 // Sanitizers do not support threads in the child of a process that had threads.
-TEST_CASE("it follows fork, and a daemon", "[native][no-sanitizer]") {
+TEST_CASE("it follows fork, and a daemon", "[no-sanitizer]") {
     Scenario("fork").OnlyReport("Loop", 400);
     const Scenario daemon("daemon");
     REQUIRE(Eventually([&] { return !daemon.Reports().empty(); }));
     daemon.OnlyReport("SlowHandler", 400);
 }
 
-TEST_CASE("a child that serves its connection with no wait of the loop's is watched",
-          "[native][no-sanitizer]") {
+TEST_CASE("a child that serves its connection with no wait of the loop's is watched", "[no-sanitizer]") {
     const auto report =
         Scenario("fork-for-connection", "poll", {"--hang", "500ms"}).OnlyReport("Source::Wait", 800);
     CHECK_THAT(report.ToJson(), !Has("ongoing") && !Has("libstackprinter-preload"));
 }
 
-TEST_CASE("with --startup the time before the loop is a task, and the loop's idle time is not", "[native]") {
+TEST_CASE("with --startup the time before the loop is a task, and the loop's idle time is not") {
     const auto report =
         Scenario("slow-start-up", "poll", {"--startup", "300ms"}).OnlyReport("SlowHandler", 400);
     CHECK(report.Kind() == stackprinter::StallKind::kHang);
@@ -89,23 +88,23 @@ TEST_CASE("with --startup the time before the loop is a task, and the loop's idl
     CHECK(Scenario("slow-start-up", "poll", {"--startup", "5s"}).Reports().empty());
 }
 
-TEST_CASE("start-up begins again at a fork", "[native][no-sanitizer]") {
+TEST_CASE("start-up begins again at a fork", "[no-sanitizer]") {
     const auto reports = Scenario("fork", "poll", {"--startup", "300ms"}).Reports();
     CHECK(std::ranges::count(reports, "start-up", &stackprinter::Report::TaskName) == 1);
 }
 
-TEST_CASE("a shell that waits for its job is idle", "[native]") {
+TEST_CASE("a shell that waits for its job is idle") {
     CHECK(Scenario("shell").OnlyReport("wait", 400).Duration() < std::chrono::milliseconds(1100));
 }
 
-TEST_CASE("signals and the exit status are passed on", "[native]") {
+TEST_CASE("signals and the exit status are passed on") {
     CHECK(Watched().Run({FIXTURE, "exit"}).status == 42);
     const auto result = Watched().Run({FIXTURE, "signals"});
     CHECK(result.status == 128 + SIGTERM);
     CHECK_THAT(result.err, !Has("failed"));
 }
 
-TEST_CASE("it says when nothing was watched", "[native]") {
+TEST_CASE("it says when nothing was watched") {
     const auto noLoop = Watched().Run({FIXTURE, "no-loop"});
     CHECK(noLoop.status == 0);
     CHECK_THAT(noLoop.err, Has("no event loop was ever seen") && Has("--startup"));
@@ -119,14 +118,14 @@ TEST_CASE("it says when nothing was watched", "[native]") {
     CHECK_THAT(missing.err, Has("/nonexistent/program: No such file") && !Has("no event loop"));
 }
 
-TEST_CASE("bad settings are refused before the command starts", "[native]") {
+TEST_CASE("bad settings are refused before the command starts") {
     CHECK(Watched().Run({FIXTURE, "exit"}, {"--hang", "100ms"}).status == 2);
     const auto result = testing::Run({"env", "STACKPRINTER_GRACE=soon", TOOL, "run", "--", FIXTURE, "exit"});
     CHECK(result.status == 2);
     CHECK_THAT(result.err, Has("STACKPRINTER_GRACE must be a duration"));
 }
 
-TEST_CASE("a service file needs only environment variables", "[native]") {
+TEST_CASE("a service file needs only environment variables") {
     const Watched watched;
     const auto result = testing::Run({"env", kPreloadSetting, "STACKPRINTER_JANK=0.25s",
                                       "STACKPRINTER_HANG=500ms", "STACKPRINTER_ABORT_AFTER=500ms",
@@ -139,7 +138,7 @@ TEST_CASE("a service file needs only environment variables", "[native]") {
     CHECK_THAT(mistyped.err, Has("not watched: STACKPRINTER_JANK must be"));
 }
 
-TEST_CASE("with no folder, reports go to standard error", "[native]") {
+TEST_CASE("with no folder, reports go to standard error") {
     const auto result = testing::Run({TOOL, "run", "--", FIXTURE, "slow"});
     CHECK_THAT(result.err, Has("SlowHandler"));
     CHECK(result.out.empty());

@@ -81,7 +81,7 @@ std::string Noise(size_t size) {
 
 }  // namespace
 
-TEST_CASE("redis-server", "[native][no-sanitizer]") {
+TEST_CASE("redis-server", "[no-sanitizer]") {
     const std::string program = Installed("/usr/bin/redis-server");
     Server redis;
     redis.Start({program, "--port", "0", "--unixsocket", redis.Socket(), "--dir", redis.scratch.Path(),
@@ -108,7 +108,7 @@ TEST_CASE("redis-server", "[native][no-sanitizer]") {
     }
 }
 
-TEST_CASE("nginx's workers", "[native][no-sanitizer]") {
+TEST_CASE("nginx's workers", "[no-sanitizer]") {
     const std::string program = Installed("/usr/sbin/nginx");
     Server nginx;
     const std::string page = Noise(200'000);
@@ -137,7 +137,7 @@ TEST_CASE("nginx's workers", "[native][no-sanitizer]") {
     CHECK(nginx.OnlyReport("ngx_libc_crypt", 250).ThreadId() != master);
 }
 
-TEST_CASE("Python's asyncio", "[native][no-sanitizer]") {
+TEST_CASE("Python's asyncio", "[no-sanitizer]") {
     const std::string program = Installed("/usr/bin/python3");
     Server python;
     python.Start({program, FIXTURE_DIR "/echo_server.py", python.Socket()}, "hello\n");

@@ -48,7 +48,7 @@ std::vector<uint64_t> PcsOf(const spd::WalkedStack& stack) {
 
 }  // namespace
 
-TEST_CASE("stacks reach the thread's entry however the program was built", "[native][no-sanitizer]") {
+TEST_CASE("stacks reach the thread's entry however the program was built", "[no-sanitizer]") {
     const std::string compiler = GENERATE("g++", "clang++");
     const std::string flags = GENERATE("-O0", "-O2", "-O2 -fno-omit-frame-pointer -fstack-clash-protection");
     const std::string kind = GENERATE("-fPIE -pie", "-fno-PIE -no-pie");

@@ -37,7 +37,7 @@ struct MappedPlugin {
     uintptr_t pc = loaded.StaticFunction() + 2;
 };
 
-TEST_CASE("a frame has the module's own address, path, function and build id", "[native]") {
+TEST_CASE("a frame has the module's own address, path, function and build id") {
     const MappedPlugin plugin;
     CHECK(FrameAt(plugin.pc, DfxMaps::Create()) == plugin.Named());
     CHECK(FrameAt(plugin.pc, Unwinder().GetMaps()) == plugin.Named());
@@ -52,7 +52,7 @@ TEST_CASE("a frame has the module's own address, path, function and build id", "
     CHECK_FALSE(DfxMaps::Create(pid));
 }
 
-TEST_CASE("a module whose file was replaced keeps its build id and gets no new names", "[native]") {
+TEST_CASE("a module whose file was replaced keeps its build id and gets no new names") {
     const MappedPlugin plugin;
     const auto before = DfxMaps::Create();
     std::filesystem::remove(plugin.path);
@@ -66,7 +66,7 @@ TEST_CASE("a module whose file was replaced keeps its build id and gets no new n
 
 TEST_CASE(
     "a maps file from another machine is named from the given folders, never from a file that does not fit",
-    "[native]") {
+    "") {
     const MappedPlugin plugin;
     const std::string maps = ReadFile("/proc/self/maps");
     const auto frame = [&](const Words& dirs) {

@@ -43,7 +43,7 @@ TEST_CASE("static functions are named, and their neighbours never lend them a na
     CHECK(NameAt(ModuleOf(dir / "stripped.so"), AddressIn(plugin, "Entry")) == "Entry+0");
 }
 
-TEST_CASE("the vdso is named, unless it is another kernel's", "[native]") {
+TEST_CASE("the vdso is named, unless it is another kernel's") {
     const uint64_t base = getauxval(AT_SYSINFO_EHDR);
     void* vdso = dlopen("linux-vdso.so.1", RTLD_NOW | RTLD_NOLOAD);
     void* function = dlsym(vdso, "__vdso_clock_gettime");
@@ -74,7 +74,7 @@ TEST_CASE("a replaced or deleted file never gives the newcomer's names") {
     return x * 7;
 }
 
-TEST_CASE("the running program is named when its file is gone", "[native]") {
+TEST_CASE("the running program is named when its file is gone") {
     Dl_info info{};
     REQUIRE(dladdr(reinterpret_cast<void*>(&InTheTestProgram), &info) != 0);
     const auto base = reinterpret_cast<uintptr_t>(info.dli_fbase);
@@ -84,7 +84,7 @@ TEST_CASE("the running program is named when its file is gone", "[native]") {
                Has("InTheTestProgram(int)+0"));
 }
 
-TEST_CASE("a child forked while other threads name addresses can name them too", "[native]") {
+TEST_CASE("a child forked while other threads name addresses can name them too") {
     const ScratchDir dir;
     const Module module = ModuleOf(BuildPlugin(dir / "a.so", "Hidden"));
     const uint64_t address = AddressIn(dir / "a.so", "Hidden");

@@ -80,14 +80,14 @@ TEST_CASE("spinning is running time, with counters") {
     CHECK((DataOf(report).lostSamples == 0) == kRunningStacks);
 }
 
-TEST_CASE("sleeping names its system call", "[native]") {
+TEST_CASE("sleeping names its system call") {
     const sp::Report report = ReportOf([] { Sleep(200ms); });
     CHECK(report.Cause() == StallCause::kSleep);
     CHECK(MainWait(report).syscall == "clock_nanosleep");
     CHECK_THAT(std::string(MainWait(report).wchan), Has("nanosleep"));
 }
 
-TEST_CASE("reading a pipe is I/O, and names the pipe", "[native]") {
+TEST_CASE("reading a pipe is I/O, and names the pipe") {
     const Pipe pipe;
     std::optional<Thread> writer;
     const sp::Report report = ReportOf([&] {
@@ -100,7 +100,7 @@ TEST_CASE("reading a pipe is I/O, and names the pipe", "[native]") {
     CHECK(MainWait(report).target.starts_with("pipe:["));
 }
 
-TEST_CASE("a wait on a socket names its address", "[native]") {
+TEST_CASE("a wait on a socket names its address") {
     const spd::File socket(::socket(AF_INET, SOCK_DGRAM, 0));
     sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
@@ -115,8 +115,7 @@ TEST_CASE("a wait on a socket names its address", "[native]") {
                Has("udp 127.0.0.1:" + std::to_string(ntohs(address.sin_port))));
 }
 
-TEMPLATE_TEST_CASE("a jank on a mutex follows the chain of owners", "[native]", std::mutex,
-                   std::recursive_mutex) {
+TEMPLATE_TEST_CASE("a jank on a mutex follows the chain of owners", "", std::mutex, std::recursive_mutex) {
     TestType near;
     TestType far;
     std::latch farHeld(1);
@@ -143,7 +142,7 @@ TEMPLATE_TEST_CASE("a jank on a mutex follows the chain of owners", "[native]", 
     CHECK(DataOf(report).deadlock.empty());
 }
 
-TEST_CASE("a lock with no known owner samples the watched threads that are busy", "[native]") {
+TEST_CASE("a lock with no known owner samples the watched threads that are busy") {
     Inbox inbox;
     sp::Watchdog watchdog(inbox.Options());
     std::shared_mutex mutex;
@@ -175,7 +174,7 @@ TEST_CASE("a lock with no known owner samples the watched threads that are busy"
     CHECK(MsIn(report, "HoldFor", busy.Tid()) > 100);
 }
 
-TEST_CASE("a deadlock prints both threads, who waits for whom, and both stacks", "[native]") {
+TEST_CASE("a deadlock prints both threads, who waits for whom, and both stacks") {
     CHECK(InChild([] {
               Inbox inbox;
               sp::Options options = inbox.Options();
@@ -209,7 +208,7 @@ TEST_CASE("a deadlock prints both threads, who waits for whom, and both stacks",
           }) == 0);
 }
 
-TEST_CASE("a hang has one stack of every other thread", "[native]") {
+TEST_CASE("a hang has one stack of every other thread") {
     Inbox inbox;
     sp::Options options = inbox.Options();
     options.hangThreshold = 100ms;
@@ -236,7 +235,7 @@ TEST_CASE("a hang has one stack of every other thread", "[native]") {
     }
 }
 
-TEST_CASE("a hang has the stack of another thread that is running", "[native][no-tsan]") {
+TEST_CASE("a hang has the stack of another thread that is running", "[no-tsan]") {
     std::atomic<bool> stop{false};
     const Thread cruncher([&] { Crunch(stop); });
     // A busy machine may give it no CPU while it is asked. Each such miss must be counted, and cannot last.
@@ -256,7 +255,7 @@ TEST_CASE("a hang has the stack of another thread that is running", "[native][no
     CHECK(sampled);
 }
 
-TEST_CASE("a runnable thread that gets no CPU is starved", "[native]") {
+TEST_CASE("a runnable thread that gets no CPU is starved") {
     std::atomic<bool> stop{false};
     const int cpu = sched_getcpu();
     const Thread hog([&] { PinToCpu(cpu), Crunch(stop); });
@@ -274,7 +273,7 @@ TEST_CASE("a runnable thread that gets no CPU is starved", "[native]") {
     CHECK(Ms(DataOf(*report).counters.runQueueWait.value()) > Ms(report->Duration()) / 2);
 }
 
-TEST_CASE("perf counters count on every CPU, and one that fails is skipped with a note", "[native]") {
+TEST_CASE("perf counters count on every CPU, and one that fails is skipped with a note") {
     const std::array<spd::PerfEvent, 3> events{{spd::StandardPerfEvents()[0],
                                                 {"faults", PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS},
                                                 {"absent", PERF_TYPE_SOFTWARE, 9999}}};

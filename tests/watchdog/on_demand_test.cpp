@@ -136,11 +136,11 @@ TEST_CASE("GetStackTrace gives windows on the calling thread, from its caller") 
     CHECK(ChainOf(chain::own()) == "own ");
 }
 
-TEST_CASE("GetStackTrace gives windows on a waiting thread", "[native]") {
+TEST_CASE("GetStackTrace gives windows on a waiting thread") {
     CheckWindows(Parked(false).Tid());
 }
 
-TEST_CASE("GetStackTrace gives windows on a spinning thread", "[native][no-tsan]") {
+TEST_CASE("GetStackTrace gives windows on a spinning thread", "[no-tsan]") {
     CheckWindows(Parked(true).Tid());
 }
 
@@ -163,7 +163,7 @@ TEST_CASE("a thread that is gone, or of another process, has no stack") {
     }
 }
 
-TEST_CASE("a dump has every thread, and gives up on one that cannot answer", "[native][no-tsan]") {
+TEST_CASE("a dump has every thread, and gives up on one that cannot answer", "[no-tsan]") {
     const Parked waiter(false);
     const Parked spinner(true);
     std::optional<Parked> deaf;
@@ -183,7 +183,7 @@ TEST_CASE("a dump has every thread, and gives up on one that cannot answer", "[n
     CHECK(threads[deaf->Tid()].state == sp::StallCause::kRunning);
 }
 
-TEST_CASE("a session samples the chosen threads from its start to its stop", "[native]") {
+TEST_CASE("a session samples the chosen threads from its start to its stop") {
     const Parked waiter(false);
     const Pipe leave;
     Thread leaver([&] { leave.Receive(); });
@@ -206,7 +206,7 @@ TEST_CASE("a session samples the chosen threads from its start to its stop", "[n
     CHECK(DataOf(sp::ReadReport(blob)) == DataOf(report));
 }
 
-TEST_CASE("a snapshot unwinds to the live pcs after its process has gone", "[native]") {
+TEST_CASE("a snapshot unwinds to the live pcs after its process has gone") {
     const bool spin = GENERATE(false, kRunningStacks);
     const ScratchDir dir;
     REQUIRE(InChild([&] {

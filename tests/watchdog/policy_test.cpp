@@ -127,8 +127,7 @@ TEST_CASE("abortAfter ends the process once the report is on disk") {
     CHECK_THAT(NotesOf(report), Has("aborted"));
 }
 
-TEST_CASE("with no signal allowed, no handler is installed and running time says why it has no stack",
-          "[native]") {
+TEST_CASE("with no signal allowed, no handler is installed and running time says why it has no stack") {
     CHECK(InChild([] {
               signal(SIGURG, SIG_DFL);
               const sp::Report report =
@@ -141,7 +140,7 @@ TEST_CASE("with no signal allowed, no handler is installed and running time says
           }) == 0);
 }
 
-TEST_CASE("a late answer to a ping is a stall of the executor's thread", "[native]") {
+TEST_CASE("a late answer to a ping is a stall of the executor's thread") {
     Inbox inbox;
     Executor executor;
     {

@@ -44,7 +44,7 @@ void RunTask(std::string_view name, Nanos time) {
 
 }  // namespace
 
-TEST_CASE("800 ms in A and 250 ms in B get their true duration and shares", "[native][no-tsan]") {
+TEST_CASE("800 ms in A and 250 ms in B get their true duration and shares", "[no-tsan]") {
     const auto [a, b] =
         GENERATE(std::pair<Work, Work>{SpinByTheClock, SpinByTheClock}, std::pair<Work, Work>{Sleep, Sleep},
                  std::pair<Work, Work>{SpinByTheClock, Sleep}, std::pair<Work, Work>{Sleep, SpinByTheClock});
@@ -62,7 +62,7 @@ TEST_CASE("800 ms in A and 250 ms in B get their true duration and shares", "[na
           Approx(Ms(report.Duration())).margin(0.01));
 }
 
-TEST_CASE("a 25 ms frame gets a stack at a 16 ms threshold, and none of what follows it", "[native]") {
+TEST_CASE("a 25 ms frame gets a stack at a 16 ms threshold, and none of what follows it") {
     const Work work = GENERATE(Work(Sleep), Work(Spin));
     constexpr int kFrames = 20;
     Inbox inbox;
@@ -143,7 +143,7 @@ TEST_CASE("a hang is one id and one file, announced at once and when it ends") {
     CHECK(watchdog.GetStats().hangs == 1);
 }
 
-TEST_CASE("nested tasks are one stall, whose samples carry the innermost name", "[native]") {
+TEST_CASE("nested tasks are one stall, whose samples carry the innermost name") {
     const sp::Report report = ReportOf([] {
         RunTask("inner", 100ms);
         Sleep(100ms);
@@ -203,7 +203,7 @@ TEST_CASE("a report has the last tasks, the annotations of its time and the kern
     CHECK_FALSE(watchdog.Annotate("key", std::string(4097, 'x')));
 }
 
-TEST_CASE("the first stall after the monitor has parked is covered whole", "[native]") {
+TEST_CASE("the first stall after the monitor has parked is covered whole") {
     Inbox inbox;
     sp::Watchdog watchdog(inbox.Options(150ms));
     const auto watch = watchdog.WatchThisThread();
