@@ -34,10 +34,12 @@ static_assert(sizeof(StackTrace) == 48 && kHasFields<StackTrace, 3>);
 static_assert(sizeof(ThreadStack) == 96 && kHasFields<ThreadStack, 4>);
 static_assert(sizeof(TimeStampedPcs) == 32 && kHasFields<TimeStampedPcs, 2>);
 static_assert(sizeof(SampledFrame) == 56 && kHasFields<SampledFrame, 6>);
+static_assert(sizeof(ReportFrame) == 112 && kHasFields<ReportFrame, 5>);
+static_assert(sizeof(Origin) == 40 && sizeof(stackprinter_origin) == 40);
 
 // These keep their state behind a pointer or a token, where it can grow.
 static_assert(sizeof(Watchdog) == 16 && sizeof(ThreadWatch) == 8 && sizeof(Task) == 8 && sizeof(Idle) == 8);
-static_assert(sizeof(Report) == 48 && sizeof(SamplingSession) == 16);
+static_assert(sizeof(Dispatch) == 8 && sizeof(Report) == 48 && sizeof(SamplingSession) == 16);
 static_assert(sizeof(Snapshot) == 16 && sizeof(SnapshotUnwinder) == 8);
 static_assert(sizeof(StackPrinter) == 8 && sizeof(Unwinder) == 16 && sizeof(DfxMaps) == 16);
 

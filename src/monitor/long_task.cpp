@@ -23,7 +23,8 @@ LongTask::LongTask(StallContext& context, const StalledThread& thread, const Tur
       schedule_(turn.leader.limits, context.graceEnd - start, context.options.abortAfter),
       subject_({thread.target.probe, thread.target.label, {}, turn.id}, context.sampling, builder_, start,
                start, IntervalOf(turn, context.options)),
-      others_(context.sampling, context.roster, builder_, start, IntervalOf(turn, context.options)) {
+      others_(context.sampling, context.roster, builder_, start, IntervalOf(turn, context.options),
+              turn.leader.limits.jank) {
     builder_.AddThread(subject_.Tid(), thread.target.name, ThreadRole::kSubject);
     ReportData& header = builder_.Header();
     header.start = context.sampling.clock.SinceEpoch() - (context.sampling.clock.Now() - start);

@@ -103,6 +103,14 @@ void Churn(sp::Watchdog& watchdog) {
     sp::GetStackTrace(brief.Tid());
 }
 
+// At this rate of reports a busy disk can hold the writer up for longer than Suspend waits.
+bool TrySuspend(sp::Watchdog& watchdog) try {
+    watchdog.Suspend();
+    return true;
+} catch (const std::system_error&) {
+    return false;
+}
+
 struct Footprint {
     uint64_t residentKiB = UINT64_MAX;
     uint64_t descriptors = UINT64_MAX;
@@ -161,7 +169,7 @@ int main(int argc, char** argv) {
         }
         for (Footprint& tenth : tenths) {
             ringAllowed = &tenth == &tenths.back();
-            watchdog.Suspend();
+            Await([&] { return TrySuspend(watchdog); });
             watchdog.Resume();
             for (const Nanos end = spd::MonotonicNow() + Nanos(duration) / 10; spd::MonotonicNow() < end;) {
                 Churn(watchdog);
