@@ -127,3 +127,16 @@ TEST_CASE("a frame in modules that shared addresses names its image, and a scrip
                                                        {"platform", "python"},
                                                        {"in_app", true}});
 }
+
+TEST_CASE("the page and Sentry name the library call beside the culprit, or blame nobody") {
+    SampleReport calling;
+    calling.Add({"main", "Sort()", "std::sort<int*>(int*, int*)"}, 200);
+    CHECK_THAT(EventOf(calling).at("exception").dump(), Has("in Sort(), calling std::sort"));
+    CHECK(ReadPageData(Export("html", {calling})).at("groups").at(0).at("call") == "std::sort");
+
+    SampleReport unknown;
+    unknown.Add({}, 190);
+    unknown.Add({"main", "Sort()"}, 10);
+    CHECK_THAT(EventOf(unknown).at("exception").dump(), Has("too few stacks to blame"));
+    CHECK(ReadPageData(Export("html", {unknown})).at("stalls").at(0).at("culprit") == -1);
+}

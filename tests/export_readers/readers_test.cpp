@@ -114,7 +114,7 @@ TEST_CASE("sentry-cli sends an envelope that Spotlight reads, and finds the same
     report.data.modules[0].buildId = BUILD_ID;
     CHECK_THAT(Exported("sentry", {report})
                    .Node("check_sentry.js", std::filesystem::read_symlink("/proc/self/exe").string()),
-               Has("AppHang") && Has("task \"search\" took 500.0 ms in Lookup() (lock)") &&
+               Has("AppHang") && Has("task \"search\" took 500.0 ms in Lookup()") &&
                    Has("at Lookup() (app.cpp)") && Has("evictor"));
 }
 

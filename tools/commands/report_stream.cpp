@@ -105,7 +105,8 @@ private:
 
     void VisitIfAdmitted(const LoadedReport& report) {
         if (options_.filter.Admits(report.data)) {
-            visit_(report.Name(symbolizer_, std::cref(options_.hide)), report.source);
+            visit_(report.Name(symbolizer_, std::cref(options_.hide), std::cref(options_.own)),
+                   report.source);
             ++visited_;
         }
     }

@@ -21,6 +21,20 @@ std::string BoxLabel(const std::string& name, bool script) {
     return script ? name : BriefName(name);
 }
 
+/// As JsonWriter::Text, at a fraction of the cost, for a text that is already Printable.
+std::string Quoted(std::string_view printable) {
+    std::string quoted(1, '"');
+    quoted.reserve(printable.size() + 2);
+    for (const char letter : printable) {
+        if (letter == '"' || letter == '\\') {
+            quoted.push_back('\\');
+        }
+        quoted.push_back(letter);
+    }
+    quoted.push_back('"');
+    return quoted;
+}
+
 /// The names of one stall's nested tasks and waits, to which its spans refer by index. The first is empty.
 class SpanTexts {
 public:
@@ -106,7 +120,7 @@ public:
         json.Key("culprit").Integer(AddCulprit(timeline));
         json.Key("facts").Open('[');
         for (const auto& [heading, value] : StallFacts(timeline)) {
-            json.Open('[').Text(heading).Text(value).Close(']');
+            json.Open('[').Raw(Quoted(heading)).Raw(Quoted(value)).Close(']');
         }
         json.Close(']');
         WriteThreads(timeline, json);
@@ -166,7 +180,7 @@ private:
         }
         json.Close(']').Key("texts").Open('[');
         for (const std::string& text : texts.All()) {
-            json.Text(text);
+            json.Raw(Quoted(text));
         }
         json.Close(']');
     }
@@ -176,12 +190,9 @@ private:
         const std::string culprit = Printable(example.CulpritName());
         const bool script =
             !example.path.empty() && example.path.back().module.empty() && !example.path.back().file.empty();
-        return {{"fingerprint", example.fingerprint},
-                {"title", BoxLabel(culprit, script)},
-                {"culprit", culprit},
-                {"place", CulpritPlace(example)},
-                {"cause", ToString(group.Cause())},
-                {"medianUs", RoundToMicros(group.Median())},
+        return {{"fingerprint", example.fingerprint},         {"title", BoxLabel(culprit, script)},
+                {"call", Printable(BriefName(example.call))}, {"place", CulpritPlace(example)},
+                {"cause", ToString(group.Activity())},        {"medianUs", RoundToMicros(group.Median())},
                 {"p95Us", RoundToMicros(group.P95())}};
     }
 

@@ -104,6 +104,14 @@ nlohmann::json SentryThreads(const Timeline& timeline, const SentryStacks& stack
     return threads;
 }
 
+std::string BlamePhrase(const Stall& stall) {
+    if (stall.path.empty()) {
+        return ", with too few stacks to blame a function";
+    }
+    return Printable(" in " + ShortName(stall.CulpritName()) +
+                     (stall.call.empty() ? "" : ", calling " + BriefName(stall.call)));
+}
+
 nlohmann::json SentryException(const Timeline& timeline, const SentryStacks& stacks) {
     const ReportData& data = timeline.data;
     const std::string what = data.backlogTasks > 1 ? fmt::format("a backlog of {} tasks", data.backlogTasks)
@@ -111,9 +119,9 @@ nlohmann::json SentryException(const Timeline& timeline, const SentryStacks& sta
     nlohmann::json exception{
         {"type", kAppHang},
         {"value",
-         fmt::format("{}: {} took {}{} in {} ({})", ToString(data.kind), what,
+         fmt::format("{}: {} took {}{}{} ({})", ToString(data.kind), what,
                      data.outcome == StallOutcome::kOngoing ? "at least " : "", RoundTime(data.duration),
-                     Printable(ShortName(timeline.stall.CulpritName())), ToString(MainCause(data)))},
+                     BlamePhrase(timeline.stall), ToString(MainCause(data)))},
         {"thread_id", data.Stalled().tid},
         {"mechanism", {{"type", kAppHang}, {"handled", true}}},
     };

@@ -50,8 +50,11 @@ private:
         Add("Report",
             fmt::format("{:016x}, {}, {}", data_.id, ToString(data_.kind), ToString(data_.outcome)));
         Add("Cause", ToString(MainCause(data_)));
-        Add("Culprit", timeline_.stall.CulpritName());
-        Add("Source", CulpritPlace(timeline_.stall));
+        const Stall& stall = timeline_.stall;
+        Add("Culprit",
+            stall.path.empty() ? "unknown: too little of the time has a stack" : stall.CulpritName());
+        Add("Source", CulpritPlace(stall));
+        Add("Calling", ShortName(stall.call));
     }
 
     void AddOrigin() {

@@ -56,11 +56,12 @@ class GroupList {
     };
     const members = groupBy(data.stalls, (stall) => stall.fingerprint);
     /** @type {Choice[]} */
-    this.ranked = data.groups.map(({fingerprint, title, place, cause, medianUs, p95Us}, index) => {
+    this.ranked = data.groups.map(({fingerprint, title, place, call, cause, medianUs, p95Us}, index) => {
       const stalls = members.get(fingerprint) ?? [];
       const spread = `median ${formatTime(medianUs)}, p95 ${formatTime(p95Us)}`;
       const summary = `${stalls.length.toLocaleString('en')} \u00d7 ${cause}, ${spread}`;
-      return {fingerprint, title: `${index + 1}. ${title}`, place: formatPlace(place), summary, stalls};
+      const where = [formatPlace(place), call === '' ? '' : `calling ${call}`].filter(Boolean).join(', ');
+      return {fingerprint, title: `${index + 1}. ${title}`, place: where, summary, stalls};
     });
     this.chosen = this.all;
     this.turnTo(0);

@@ -30,7 +30,7 @@
  * @typedef {object} Group
  * @property {string} fingerprint
  * @property {string} title The culprit's brief name.
- * @property {string} culprit
+ * @property {string} call The library function that it called, or empty.
  * @property {string} place The culprit's file and line, or empty.
  * @property {string} cause
  * @property {number} medianUs
