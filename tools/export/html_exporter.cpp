@@ -1,5 +1,6 @@
 // The HTML report: the page in web/, with the stalls written into it as JSON. web/model.js has the schema.
 #include <fmt/compile.h>
+#include <fmt/ranges.h>
 
 #include "analysis/function_names.h"
 #include "export/formats.h"
@@ -10,7 +11,6 @@
 #include "export/stall_facts.h"
 #include "html_page.h"
 #include "print/inert_text.h"
-#include "print/json_writer.h"
 #include "print/time_text.h"
 
 namespace stackprinter::detail {
@@ -21,10 +21,10 @@ std::string BoxLabel(const std::string& name, bool script) {
     return script ? name : BriefName(name);
 }
 
-/// As JsonWriter::Text, at a fraction of the cost, for a text that is already Printable.
+/// A Printable text as a JSON string. JsonWriter would decode it again, which is most of this export's work.
 std::string Quoted(std::string_view printable) {
-    std::string quoted(1, '"');
-    quoted.reserve(printable.size() + 2);
+    fmt::memory_buffer quoted;
+    quoted.push_back('"');
     for (const char letter : printable) {
         if (letter == '"' || letter == '\\') {
             quoted.push_back('\\');
@@ -32,7 +32,7 @@ std::string Quoted(std::string_view printable) {
         quoted.push_back(letter);
     }
     quoted.push_back('"');
-    return quoted;
+    return fmt::to_string(quoted);
 }
 
 /// The names of one stall's nested tasks and waits, to which its spans refer by index. The first is empty.
@@ -40,7 +40,7 @@ class SpanTexts {
 public:
     explicit SpanTexts(const ReportData& data) : data_(data) {
         for (const Wait& wait : data.waits) {
-            texts_.push_back(WaitLabel(wait));
+            texts_.push_back(Quoted(WaitLabel(wait)));
         }
     }
 
@@ -54,17 +54,17 @@ public:
         }
         const auto [place, added] = tasks_.try_emplace(task, texts_.size());
         if (added) {
-            texts_.push_back(Printable(task));
+            texts_.push_back(Quoted(Printable(task)));
         }
         return place->second;
     }
 
-    const std::vector<std::string>& All() const { return texts_; }
+    const std::vector<std::string>& AllQuoted() const { return texts_; }
 
 private:
     const ReportData& data_;
     std::map<std::string_view, uint64_t> tasks_;
-    std::vector<std::string> texts_{""};
+    std::vector<std::string> texts_{Quoted("")};
 };
 
 /// The page shows lines and not addresses, so more neighbours are alike than in the track.
@@ -107,24 +107,19 @@ public:
 
     void Add(const Timeline& timeline) override {
         const ReportData& data = timeline.data;
-        JsonWriter json;
-        json.Open('{').Key("id").Text(fmt::format("{:016x}", data.id));
-        json.Key("fingerprint").Text(timeline.stall.fingerprint);
-        json.Key("task").Text(TaskLabel(data));
-        json.Key("kind").Text(ToString(data.kind));
-        json.Key("ongoing").Bool(data.outcome == StallOutcome::kOngoing);
-        json.Key("backlog").Count(data.backlogTasks);
-        json.Key("cause").Count(static_cast<uint64_t>(MainCause(data)));
-        json.Key("start").Text(IsoTime(data.start));
-        json.Key("us").Count(timeline.durationUs);
-        json.Key("culprit").Integer(AddCulprit(timeline));
-        json.Key("facts").Open('[');
+        std::vector<std::string> facts;
         for (const auto& [heading, value] : StallFacts(timeline)) {
-            json.Open('[').Raw(Quoted(heading)).Raw(Quoted(value)).Close(']');
+            facts.push_back(fmt::format(FMT_COMPILE("[{},{}]"), Quoted(heading), Quoted(value)));
         }
-        json.Close(']');
-        WriteThreads(timeline, json);
-        stalls_.WriteText(json.Close('}').Take());
+        SpanTexts texts(data);
+        const std::vector<std::string> threads = ThreadsJson(timeline, texts);
+        stalls_.WriteText(fmt::format(
+            R"({{"id":"{:016x}","fingerprint":"{}","task":{},"kind":"{}","ongoing":{},"backlog":{},"cause":{},)"
+            R"("start":"{}","us":{},"culprit":{},"facts":[{}],"threads":[{}],"texts":[{}]}})",
+            data.id, timeline.stall.fingerprint, Quoted(TaskLabel(data)), ToString(data.kind),
+            data.outcome == StallOutcome::kOngoing, data.backlogTasks, static_cast<int>(MainCause(data)),
+            IsoTime(data.start), timeline.durationUs, AddCulprit(timeline), fmt::join(facts, ","),
+            fmt::join(threads, ","), fmt::join(texts.AllQuoted(), ",")));
         groups_.Add(timeline.stall);
     }
 
@@ -169,20 +164,16 @@ private:
         return tree_.Frames().Entries()[entry].function;
     }
 
-    void WriteThreads(const Timeline& timeline, JsonWriter& json) {
+    std::vector<std::string> ThreadsJson(const Timeline& timeline, SpanTexts& texts) {
         const std::vector<uint32_t> leaves = tree_.Add(timeline);
-        SpanTexts texts(timeline.data);
-        json.Key("threads").Open('[');
+        std::vector<std::string> threads;
+        threads.reserve(timeline.tracks.size());
         for (const Track& track : timeline.tracks) {
-            json.Open('{').Key("name").Text(ThreadLabel(*track.thread));
-            json.Key("role").Text(RoleLabel(timeline.data, *track.thread));
-            json.Key("spans").Raw(PageSpans(track, leaves, texts)).Close('}');
+            threads.push_back(
+                fmt::format(R"({{"name":{},"role":"{}","spans":{}}})", Quoted(ThreadLabel(*track.thread)),
+                            RoleLabel(timeline.data, *track.thread), PageSpans(track, leaves, texts)));
         }
-        json.Close(']').Key("texts").Open('[');
-        for (const std::string& text : texts.All()) {
-            json.Raw(Quoted(text));
-        }
-        json.Close(']');
+        return threads;
     }
 
     static nlohmann::json GroupJson(const Group& group) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iterator>
 
 #include "analysis/function_names.h"
@@ -12,6 +13,13 @@
 
 namespace stackprinter::detail {
 namespace {
+
+/// Nearly all facts are plain ASCII, which need not be decoded.
+std::string QuickPrintable(std::string_view text) {
+    const bool plain =
+        std::all_of(text.begin(), text.end(), [](char letter) { return letter >= ' ' && letter <= '~'; });
+    return plain ? std::string(text) : Printable(text);
+}
 
 class FactList {
 public:
@@ -31,7 +39,7 @@ public:
 private:
     void Add(std::string_view heading, std::string_view value) {
         if (!value.empty()) {
-            facts_.emplace_back(Printable(heading), Printable(value));
+            facts_.emplace_back(QuickPrintable(heading), QuickPrintable(value));
         }
     }
 
