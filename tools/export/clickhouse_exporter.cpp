@@ -2,6 +2,7 @@
 // each distinct stack and frame. Those two are known by a hash of their content, so exports made anywhere
 // agree.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

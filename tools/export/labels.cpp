@@ -1,7 +1,6 @@
 #include "export/labels.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "print/inert_text.h"
 

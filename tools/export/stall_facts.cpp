@@ -1,6 +1,7 @@
 #include "export/stall_facts.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
