@@ -15,13 +15,14 @@ constexpr double kShareOfWorkingLibrary = 0.8;
 bool IsNamedAsLoop(const NamedFunction& function) {
     const std::string name = BriefName(function.name);
     const auto has = [&name](std::string_view word) { return name.find(word) != std::string::npos; };
-    return has("loop") || has("Loop") || has("dispatch") || name.ends_with("_run") || name.ends_with("::run") ||
-           name.ends_with("_main") || name.ends_with("Application::exec");
+    return has("loop") || has("Loop") || has("dispatch") || name.ends_with("_run") ||
+           name.ends_with("::run") || name.ends_with("_main") || name.ends_with("Application::exec");
 }
 
 /// "libpango" for "/usr/lib/libpango-1.0.so.0", which holds across its versions. Empty for the program's own.
 std::string_view LibraryOf(const NamedFunction& function) {
-    const std::string_view file = function.library && function.module != nullptr ? BaseName(function.module->path) : "";
+    const std::string_view file =
+        function.library && function.module != nullptr ? BaseName(function.module->path) : "";
     return file.substr(0, file.find_first_of("-."));
 }
 
@@ -34,18 +35,22 @@ bool OnlyRunsLoop(const NamedReport& report, std::span<const NamedFrame* const> 
         return false;
     }
     return rest.size() == path.size() ||
-           std::ranges::any_of(rest.first(std::min(rest.size(), kCallsIntoLoop)),
-                               [&report](const NamedFrame* frame) { return IsNamedAsLoop(report.FunctionOf(*frame)); });
+           std::ranges::any_of(
+               rest.first(std::min(rest.size(), kCallsIntoLoop)),
+               [&report](const NamedFrame* frame) { return IsNamedAsLoop(report.FunctionOf(*frame)); });
 }
 
 std::string WorkingLibrary(const NamedReport& report, const FunctionTree& tree) {
-    const auto libraryAt = [&](uint32_t node) { return LibraryOf(report.FunctionOf(*tree.nodes[node].frame)); };
+    const auto libraryAt = [&](uint32_t node) {
+        return LibraryOf(report.FunctionOf(*tree.nodes[node].frame));
+    };
     // A library that is named after one of its callers, as libpangocairo is, counts as a part of that one.
     std::vector<std::string_view> libraries;
     for (const uint32_t node : tree.PathTo(tree.HeaviestLeaf())) {
         const std::string_view library = libraryAt(node);
-        if (!library.empty() &&
-            std::ranges::none_of(libraries, [library](std::string_view outer) { return library.starts_with(outer); })) {
+        if (!library.empty() && std::ranges::none_of(libraries, [library](std::string_view outer) {
+                return library.starts_with(outer);
+            })) {
             libraries.push_back(library);
         }
     }

@@ -24,18 +24,22 @@ std::string Report::Summary() const {
 
 std::chrono::microseconds Report::TimeIn(StallCause cause) const {
     const auto index = static_cast<size_t>(cause);
-    const detail::Nanos time = index < detail::kCauseCount ? detail::TimeByCause(*data_)[index] : detail::Nanos(0);
+    const detail::Nanos time =
+        index < detail::kCauseCount ? detail::TimeByCause(*data_)[index] : detail::Nanos(0);
     return std::chrono::duration_cast<std::chrono::microseconds>(time);
 }
 
 std::vector<ReportFrame> Report::HeaviestPath() const {
     const detail::NamedReport named(*data_, detail::ProcessSymbolizer());
-    const detail::FunctionTree tree(named, detail::SplitByThread(*data_)[ThreadId()], detail::TreeView::kEverything);
+    const detail::FunctionTree tree(named, detail::SplitByThread(*data_)[ThreadId()],
+                                    detail::TreeView::kEverything);
     std::vector<ReportFrame> path;
-    for (uint32_t node = tree.HeaviestLeaf(); tree.nodes[node].frame != nullptr; node = tree.nodes[node].parent) {
+    for (uint32_t node = tree.HeaviestLeaf(); tree.nodes[node].frame != nullptr;
+         node = tree.nodes[node].parent) {
         const detail::NamedFrame& frame = *tree.nodes[node].frame;
         const detail::NamedFunction& function = named.FunctionOf(frame);
-        const std::string_view module = function.module != nullptr ? function.module->path : std::string_view();
+        const std::string_view module =
+            function.module != nullptr ? function.module->path : std::string_view();
         path.push_back({function.label, std::string(module), frame.origin->address, frame.file, frame.line});
     }
     return path;

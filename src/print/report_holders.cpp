@@ -21,7 +21,8 @@ std::string DoingOf(const AwaitedProcess& process) {
     if (process.wchan == "do_wait") {
         return "waiting for a child";
     }
-    constexpr std::array kDoings{"running", "waiting for a lock", "waiting for I/O", "sleeping", "starved", "waiting"};
+    constexpr std::array kDoings{"running", "waiting for a lock", "waiting for I/O", "sleeping", "starved",
+                                 "waiting"};
     std::string doing = kDoings.at(static_cast<size_t>(process.state));
     AddToList(doing, process.wchan, " in ");
     return doing;
@@ -56,14 +57,16 @@ std::vector<ReportPage::Holder> ReportPage::Holders() const {
         if (thread != threads_.end()) {
             const Wait* wait = MainWait(samples_.at(waiter));
             next.id = wait != nullptr ? wait->owner : 0;
-            if (next.id == 0 && wait != nullptr && (wait->syscall == "futex" || ProcessAwaitedBy(waiter) == nullptr)) {
+            if (next.id == 0 && wait != nullptr &&
+                (wait->syscall == "futex" || ProcessAwaitedBy(waiter) == nullptr)) {
                 next = {thread->second->likelyWaitsFor, true};
             }
         }
         if (const AwaitedProcess* process = next.id == 0 ? ProcessAwaitedBy(waiter) : nullptr) {
             next = {process->pid, process->likely, process};
         }
-        if (next.id == 0 || next.id == data_.Stalled().tid || std::ranges::count(chain, next.id, &Holder::id) > 0) {
+        if (next.id == 0 || next.id == data_.Stalled().tid ||
+            std::ranges::count(chain, next.id, &Holder::id) > 0) {
             return chain;
         }
         chain.push_back(next);
@@ -117,8 +120,8 @@ void ReportPage::WriteProcesses() {
             page_.Heading("Further processes that were waited for");
         }
         StartRow(process.awaited);
-        page_.Line(fmt::format("{} {}waited for {}: {}", ThreadName(process.waiter), process.likely ? "likely " : "",
-                               ProcessText(process), DoingOf(process)));
+        page_.Line(fmt::format("{} {}waited for {}: {}", ThreadName(process.waiter),
+                               process.likely ? "likely " : "", ProcessText(process), DoingOf(process)));
     }
 }
 
