@@ -8,6 +8,7 @@
 #include "analysis/function_names.h"
 #include "analysis/function_tree.h"
 #include "analysis/library_blame.h"
+#include "core/stable_hash.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -44,6 +45,9 @@ std::vector<Sample> WithEvenWeights(std::span<const Sample* const> samples) {
     for (Sample& sample : result) {
         if (isTick(sample)) {
             sample.weight = std::max<Nanos>(running / ticks, std::chrono::microseconds(1)) * sample.count;
+        } else if (sample.state == StallCause::kStarved && sample.stack != kNoStack) {
+            sample.weight =
+                Nanos(0);  // It only extends another sample. The blame must not vary with the load.
         }
     }
     return result;
@@ -111,15 +115,6 @@ std::string IdentityOf(const NamedFunction& function) {
     const Module& module = *function.module;
     return fmt::format("{}/{:x}+{:x}", module.buildId.empty() ? BaseName(module.path) : module.buildId,
                        module.unwindHash, function.start);
-}
-
-/// FNV-1a. Users keep fingerprints, so this must not vary with the platform or a library's version.
-uint64_t StableHash(std::string_view text) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (const char letter : text) {
-        hash = (hash ^ static_cast<uint8_t>(letter)) * 0x100000001b3;
-    }
-    return hash;
 }
 
 /// Starved time is left out: a thread that waits for a CPU is where its samples show it.

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/locale/utf.hpp>
 
 namespace stackprinter::detail {
@@ -16,6 +17,9 @@ bool IsInert(uint32_t point) {
 }  // namespace
 
 std::string Printable(std::string_view text) {
+    if (std::ranges::all_of(text, [](char letter) { return letter >= ' ' && letter <= '~'; })) {
+        return std::string(text);  // As nearly all is, and it need not be decoded.
+    }
     std::string result;
     result.reserve(text.size());
     for (const char* at = text.begin(); at != text.end();) {

@@ -132,7 +132,8 @@ void ReportPage::WriteTree(const FunctionTree& tree, Samples samples) {
         return list.empty() || list == "running" || list == "running, starved" ? "" : " <" + list + ">";
     };
     std::vector<bool> heaviest(tree.nodes.size());
-    for (const uint32_t node : tree.PathTo(tree.HeaviestLeaf())) {
+    const uint32_t heaviestLeaf = tree.HeaviestLeaf();
+    for (const uint32_t node : tree.PathTo(heaviestLeaf)) {
         heaviest[node] = true;
     }
 
@@ -152,7 +153,10 @@ void ReportPage::WriteTree(const FunctionTree& tree, Samples samples) {
         } else if (row.link.skipped > 0) {
             page_.Line(fmt::format("[{} more frames]", row.link.skipped), Style::kFaint);
         } else {
-            const std::string place = PlaceOf(node.frame, allFrames_);
+            // Where the time went to code with no name, its file and address are what to go on.
+            const bool nameless = node.frame != nullptr && report_.FunctionOf(*node.frame).name.empty();
+            const std::string place =
+                PlaceOf(node.frame, allFrames_ || (nameless && row.link.node == heaviestLeaf));
             page_.Add(NameOf(node), heaviest[row.link.node] ? Style::kStrong : Style::kPlain);
             page_.Add(Marks(row.link, node.frame)).Add(statesOf(row.link.node));
             page_.Line(place.empty() ? "" : "  " + place, Style::kFaint);

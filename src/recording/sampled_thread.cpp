@@ -216,6 +216,10 @@ void SampledThread::CollectAnswer() {
     const WalkedStack& stack = context_.unwinder.Unwind(answer.View());
     Sample place{.task = builder_.AddTask(answer.taskName.View())};
     builder_.SetStack(place, stack, space.SettledSince(changesAtRequest_));
+    if (shares.running > reach_) {  // It has gone far since some of its waits for a CPU.
+        Trim(shares.starved, reach_, {.state = StallCause::kStarved});
+        Trim(shares.starvedInCall, reach_, {.state = StallCause::kStarved});
+    }
     // No signal comes during a system call, so the sample at its end stands for all of it.
     const bool afterCall = arch::FollowsSystemCall(space, answer.registers.values[arch::kPc]);
     if (!afterCall) {

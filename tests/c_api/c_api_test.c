@@ -123,7 +123,8 @@ static void TestReport(const stackprinter_report* report) {
     CHECK(stackprinter_report_time_in(report, stackprinter_report_cause(report)) > 50000);
     CHECK(stackprinter_report_time_in(report, "no such cause") == 0);
     CHECK(strlen(stackprinter_report_fingerprint(report)) == 33);
-    CHECK(strstr(stackprinter_report_summary(report), stackprinter_report_culprit(report)) != NULL);
+    CHECK(strstr(stackprinter_report_summary(report), "StallInC") &&
+          strstr(stackprinter_report_culprit(report), "StallInC"));
     CHECK(stackprinter_report_frame(report, 0, NULL, NULL) != NULL);
     CHECK(stackprinter_report_frame(report, 4096, NULL, NULL) == NULL);
     SUCCEEDS(stackprinter_report_write(report, STACKPRINTER_FORMAT_TEXT, &text, NULL));

@@ -105,6 +105,7 @@ TEST_CASE("the fingerprint that a program gets finds its report, whoever has sym
         const auto found =
             ToolJson({"print", "--symbols", symbols, "--fingerprint", fingerprint, dir / "reports"});
         REQUIRE(found.size() == 1);
-        CHECK(found[0]["task"] == "save");
+        CHECK(found[0]["id"] == nlohmann::json::parse(run.out.substr(
+                                    run.out.find('{'), run.out.find('\n') - run.out.find('{')))["id"]);
     }
 }

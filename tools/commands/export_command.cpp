@@ -9,7 +9,6 @@
 
 #include "commands/commands.h"
 #include "commands/report_commands.h"
-#include "commands/report_stream.h"
 #include "core/text.h"
 #include "export/exporter.h"
 #include "export/timeline.h"
@@ -153,8 +152,8 @@ int RunExport(const ReportOptions& options, Console& console) {
         destination.Add(MakeTimeline(report, name));
     };
     uint64_t exported = 0;
-    if (format.order == ExportFormat::Order::kAny && options.source.filter.fingerprints.empty()) {
-        exported = StreamReports(options.inputs, options.source, source.Symbols(), console, add);
+    if (format.order == ExportFormat::Order::kAny) {
+        exported = source.Stream(options.inputs, add);
     } else {
         source.Load(options.inputs);
         exported = source.Loaded();

@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
 #include <set>
 #include <sstream>
 #include <tuple>
 
 #include "commands/commands.h"
+#include "commands/report_stream.h"
 #include "print/page.h"
 #include "serialize/report_blob.h"
 
@@ -73,8 +75,7 @@ void ReportSource::Load(Inputs inputs, const decltype(ReportSink::onFrameMap)& o
     std::map<uint64_t, Kept> latest;
     const auto onReport = [&](LoadedReport&& report) {
         const ReportData& data = report.data;
-        const bool admitted = options_.filter.fingerprints.empty() ? options_.filter.Admits(data)
-                                                                   : AdmittedStall(report).has_value();
+        const bool admitted = Admits(report);
         Kept copy{RankOf(data),
                   data.start,
                   data.id,
@@ -116,6 +117,26 @@ void ReportSource::VisitOldestFirst(
         }
         console_.Advance(1);
     }
+}
+
+bool ReportSource::Admits(const LoadedReport& report) {
+    return options_.filter.fingerprints.empty() ? options_.filter.Admits(report.data)
+                                                : AdmittedStall(report).has_value();
+}
+
+uint64_t ReportSource::Stream(Inputs inputs,
+                              const std::function<void(const NamedReport&, const std::string&)>& visit) {
+    std::atomic<uint64_t> visited = 0;
+    const uint64_t read = StreamReports(inputs, console_, [&](const LoadedReport& report) {
+        if (Admits(report)) {
+            const NamedReport named = Name(report);
+            needs_.Add(named, true);
+            visit(named, report.source);
+            ++visited;
+        }
+    });
+    NoteIfNone(read, visited);
+    return visited;
 }
 
 Groups ReportSource::Group(Inputs inputs) {

@@ -34,6 +34,10 @@ public:
     size_t Loaded() const { return kept_.size(); }
     void VisitOldestFirst(const std::function<void(const NamedReport&, const std::string& source)>& visit);
 
+    /// For work that takes stalls in any order, on any thread: see StreamReports. Gives the number visited.
+    uint64_t Stream(Inputs inputs,
+                    const std::function<void(const NamedReport&, const std::string& source)>& visit);
+
     /// Streams. Beyond the groups it keeps eight bytes for each stall, and hangs with no end yet.
     Groups Group(Inputs inputs);
 
@@ -57,6 +61,7 @@ private:
     static Rank RankOf(const ReportData& report);
     NamedReport Name(const LoadedReport& report);
     std::optional<Stall> AdmittedStall(const LoadedReport& report);
+    bool Admits(const LoadedReport& report);
     void NoteIfNone(uint64_t read, uint64_t admitted);
 
     const SourceOptions& options_;

@@ -1,7 +1,5 @@
 #include "commands/report_stream.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <exception>
 #include <map>
@@ -9,7 +7,6 @@
 #include <sstream>
 #include <unordered_set>
 
-#include "print/page.h"
 #include "serialize/report_blob.h"
 
 namespace stackprinter::detail {
@@ -19,10 +16,9 @@ constexpr size_t kStallsVisitedInOrder = 1000;
 
 class ReportStream {
 public:
-    using Visit = std::function<void(const NamedReport&, const std::string&)>;
+    using Visit = std::function<void(const LoadedReport&)>;
 
-    ReportStream(const SourceOptions& options, Symbolizer& symbolizer, const Visit& visit)
-        : options_(options), symbolizer_(symbolizer), visit_(visit) {}
+    explicit ReportStream(const Visit& visit) : visit_(visit) {}
 
     /// Any thread.
     void Take(LoadedReport&& report) {
@@ -30,7 +26,7 @@ public:
             return;
         }
         try {
-            VisitIfAdmitted(report);
+            visit_(report);
         } catch (const std::exception&) {
             // The reader would take it for a fault of this one input, and go on.
             const std::lock_guard lock(mutex_);
@@ -53,16 +49,13 @@ public:
         for (Held* held : oldestFirst) {
             std::istringstream blob{std::string(held->blob)};
             try {
-                VisitIfAdmitted({DecodeReport(blob), std::move(held->names), held->source});
+                visit_({DecodeReport(blob), std::move(held->names), held->source});
             } catch (const FormatError& error) {
                 console.BadInput(held->source, error.what());
             }
             console.Advance(1);
         }
-        if (const size_t read = claimed_.size() + held_.size(); read > 0 && visited_ == 0) {
-            console.Note(fmt::format("read {}, and the filters let none through", Counted(read, "report")));
-        }
-        return visited_;
+        return claimed_.size() + held_.size();
     }
 
 private:
@@ -103,18 +96,7 @@ private:
         return false;
     }
 
-    void VisitIfAdmitted(const LoadedReport& report) {
-        if (options_.filter.Admits(report.data)) {
-            visit_(report.Name(symbolizer_, std::cref(options_.hide), std::cref(options_.own)),
-                   report.source);
-            ++visited_;
-        }
-    }
-
-    const SourceOptions& options_;
-    Symbolizer& symbolizer_;
     const Visit& visit_;
-    std::atomic<uint64_t> visited_ = 0;
     std::mutex mutex_;  // For those below.
     std::unordered_set<uint64_t> claimed_;
     std::map<uint64_t, Held> held_;
@@ -123,9 +105,9 @@ private:
 
 }  // namespace
 
-uint64_t StreamReports(ReportSource::Inputs inputs, const SourceOptions& options, Symbolizer& symbolizer,
-                       Console& console, const ReportStream::Visit& visit) {
-    ReportStream stream(options, symbolizer, visit);
+uint64_t StreamReports(std::span<const std::string> inputs, Console& console,
+                       const ReportStream::Visit& visit) {
+    ReportStream stream(visit);
     ReadReports(inputs, console, {[&stream](LoadedReport&& report) { stream.Take(std::move(report)); }});
     return stream.Finish(console);
 }

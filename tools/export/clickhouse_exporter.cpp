@@ -6,6 +6,7 @@
 
 #include <map>
 
+#include "core/stable_hash.h"
 #include "export/folded_name.h"
 #include "export/formats.h"
 #include "export/gzip_writer.h"
@@ -16,15 +17,6 @@
 
 namespace stackprinter::detail {
 namespace {
-
-/// FNV-1a. Databases keep these ids, so it must never change.
-uint64_t ContentId(std::string_view bytes) {
-    uint64_t hash = 0xcbf29ce484222325;
-    for (const char byte : bytes) {
-        hash = (hash ^ static_cast<uint8_t>(byte)) * 0x100000001b3;
-    }
-    return hash;
-}
 
 class ClickHouseExporter final : public Exporter {
 public:
@@ -60,7 +52,7 @@ private:
         if (added) {
             const std::string name = FoldedName(tree_.Frames(), entry);
             const std::string& module = tree_.Frames().FunctionOf(entry).module;
-            known->second = ContentId(name + '\n' + module);
+            known->second = StableHash(name + '\n' + module);
             JsonWriter row = StartRow("frame", known->second);
             EndRow(row.Key("name").Text(name).Key("module").Text(module));
         }
@@ -76,7 +68,7 @@ private:
                 frames.push_back(FrameIdOf(entry));
             }
             const std::string list = fmt::format("[{}]", fmt::join(frames, ","));
-            known->second = ContentId(list);
+            known->second = StableHash(list);
             JsonWriter row = StartRow("stack", known->second);
             EndRow(row.Key("frames").Raw(list));
         }

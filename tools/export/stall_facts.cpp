@@ -15,13 +15,6 @@
 namespace stackprinter::detail {
 namespace {
 
-/// Nearly all facts are plain ASCII, which need not be decoded.
-std::string QuickPrintable(std::string_view text) {
-    const bool plain =
-        std::all_of(text.begin(), text.end(), [](char letter) { return letter >= ' ' && letter <= '~'; });
-    return plain ? std::string(text) : Printable(text);
-}
-
 class FactList {
 public:
     explicit FactList(const Timeline& timeline) : timeline_(timeline), data_(timeline.data) {
@@ -40,7 +33,7 @@ public:
 private:
     void Add(std::string_view heading, std::string_view value) {
         if (!value.empty()) {
-            facts_.emplace_back(QuickPrintable(heading), QuickPrintable(value));
+            facts_.emplace_back(Printable(heading), Printable(value));
         }
     }
 
