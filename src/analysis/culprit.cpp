@@ -32,12 +32,19 @@ std::vector<Sample> WithEvenWeights(std::span<const Sample* const> samples) {
                (sample.state == StallCause::kStarved ||
                 (sample.state == StallCause::kRunning && sample.weight / sample.count < kLongCall));
     };
+    // The blame must not vary with the load, so time that only extends another sample has no weight of its
+    // own.
+    const auto extends = [](const Sample& sample) {
+        return sample.stack != kNoStack && sample.count == 0 &&
+               (sample.state == StallCause::kStarved ||
+                (sample.state == StallCause::kRunning && sample.weight < kLongCall));
+    };
     std::vector<Sample> result;
     result.reserve(samples.size());
     Nanos running{};
     int64_t ticks = 0;
     for (const Sample* sample : samples) {
-        if (isTick(result.emplace_back(*sample))) {
+        if (isTick(result.emplace_back(*sample)) || extends(*sample)) {
             running += sample->state == StallCause::kRunning ? sample->weight : Nanos(0);
             ticks += sample->count;
         }
@@ -45,9 +52,8 @@ std::vector<Sample> WithEvenWeights(std::span<const Sample* const> samples) {
     for (Sample& sample : result) {
         if (isTick(sample)) {
             sample.weight = std::max<Nanos>(running / ticks, std::chrono::microseconds(1)) * sample.count;
-        } else if (sample.state == StallCause::kStarved && sample.stack != kNoStack) {
-            sample.weight =
-                Nanos(0);  // It only extends another sample. The blame must not vary with the load.
+        } else if (extends(sample) && (ticks > 0 || sample.state == StallCause::kStarved)) {
+            sample.weight = Nanos(0);
         }
     }
     return result;

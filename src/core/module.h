@@ -17,7 +17,7 @@ struct Module {
     uint32_t unwindHash = 0;
 
     bool Contains(uint64_t pc) const { return pc >= start && pc < end; }
-    auto operator<=>(const Module&) const = default;
+    auto operator<=>(const Module&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 }  // namespace stackprinter::detail

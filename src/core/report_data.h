@@ -55,7 +55,7 @@ struct Wait {
     int32_t owner = 0;         ///< The thread that the lock or the join records as holding it up.
     Held held = Held::kMutex;  ///< Of no meaning without an owner.
 
-    auto operator<=>(const Wait&) const = default;
+    auto operator<=>(const Wait&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// A share of one thread's time. With kNoStack it is time that no sample covers, and `count` is 0.

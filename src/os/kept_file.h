@@ -11,7 +11,7 @@ struct FileIdentity {
 
     /// Zeros for a closed file.
     static FileIdentity Of(const File& file);
-    auto operator<=>(const FileIdentity&) const = default;
+    auto operator<=>(const FileIdentity&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 /// A small /proc file that is opened once, because opening it is slow, and fails after a chroot or a drop

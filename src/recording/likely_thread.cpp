@@ -22,9 +22,7 @@ void LikelyThread::Waits(const SampledThread& waiter, Nanos elapsed, bool lookUp
     }
     const Nanos now = context_.clock.Now();
     if (!inquiry_) {
-        inquiry_.emplace();
-        inquiry_->waiter = waiter.Tid();
-        inquiry_->start = std::max(now - elapsed, origin_);
+        inquiry_.emplace(Inquiry{.waiter = waiter.Tid(), .start = std::max(now - elapsed, origin_)});
     }
     inquiry_->length += elapsed;
     inquiry_->looksAway = 0;

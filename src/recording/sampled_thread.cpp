@@ -247,6 +247,9 @@ void SampledThread::CollectAnswer() {
             "A stack outside a watched thread's own could not be copied: process_vm_readv is refused.");
     }
     Emit(sample);
+    if (sample.state == StallCause::kStarved) {
+        Extend(sample, shares.running, StallCause::kRunning, shares.running);
+    }
 }
 
 SampledThread::BlockedView SampledThread::ViewBlocked() const {

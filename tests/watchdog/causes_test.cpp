@@ -148,10 +148,14 @@ TEST_CASE("a lock with no known owner samples the watched threads that are busy"
     std::shared_mutex mutex;
     std::latch held(1);
     const Pipe done;
+    std::latch watched(1);
     const Thread idle([&] {
         const auto watch = watchdog.WatchThisThread("idle");
+        watched.count_down();
         done.Receive();
     });
+    watched.wait();
+    std::this_thread::sleep_for(400ms);  // A thread that ran just before the wait began is a suspect.
     const Thread busy([&] {
         const auto watch = watchdog.WatchThisThread("busy", {.jank = 50s});
         const sp::Task task("job");
