@@ -35,7 +35,7 @@ void IdlePlaces::Look(const PublishedTask& task, const ProbeTarget& target, cons
     if (known_.size() == known_.capacity()) {
         known_.erase(known_.begin());
     }
-    known_.push_back({call->sp, call->pc, PlaceOf(context.unwinder.Unwind(copy))});
+    known_.push_back({call->sp, call->pc, PlaceOf(context.unwinder.Unwind(copy), call->sp)});
 }
 
 }  // namespace stackprinter::detail

@@ -22,12 +22,14 @@ Nanos ReachOfSample(Nanos interval) {
 
 }  // namespace
 
-uint64_t PlaceOf(const WalkedStack& stack) {
-    size_t place = 0;
+uint64_t PlaceOf(const WalkedStack& stack, uint64_t sp) {
+    // A guess can take up frames that an earlier wait left behind, so it counts only at the same depth.
+    const bool guessed = stack.end == StackEnd::kGuessed;
+    size_t place = guessed ? sp : 0;
     for (const WalkedFrame& frame : stack.frames) {
         boost::hash_combine(place, frame.pc);
     }
-    return stack.end == StackEnd::kComplete ? place : 0;
+    return guessed || stack.end == StackEnd::kComplete ? place : 0;
 }
 
 SampledThread::SampledThread(SampledTarget target, const SamplingContext& context, ReportBuilder& builder,
@@ -281,7 +283,7 @@ void SampledThread::SampleBlocked(const BlockedView& view) {
     }
     if (view.copy) {
         const WalkedStack& stack = context_.unwinder.Unwind(*view.copy);
-        place_ = PlaceOf(stack);
+        place_ = PlaceOf(stack, view.copy->registers.values[arch::kSp]);
         // If it has not run since the copy, the modules on its stack are still there.
         builder_.SetStack(place, stack,
                           context_.unwinder.space.SettledSince(view.changesBefore) || probe_.StillUnmoved());

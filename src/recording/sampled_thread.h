@@ -28,8 +28,8 @@ struct SampledTarget {
     uint64_t turn = 0;                           ///< Unless 0, only time within this turn is wanted.
 };
 
-/// Tells the places at which a thread can wait apart, by their whole stacks. 0 if the stack is not whole.
-uint64_t PlaceOf(const WalkedStack& stack);
+/// Tells the places at which a thread can wait apart, by their whole stacks. 0 if the stack is cut short.
+uint64_t PlaceOf(const WalkedStack& stack, uint64_t sp);
 
 /// Turns looks at one thread into weighted samples. No method waits for the thread, or calls malloc.
 class SampledThread {

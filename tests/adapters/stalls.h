@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "support/catch.h"
+#include "support/elapsed.h"
 
 // Far enough apart that a busy machine cannot turn one into another.
 inline constexpr int kThresholdMs = 250;
@@ -37,7 +38,7 @@ inline std::vector<stackprinter::Report> StallsOf(const std::function<void(stack
 inline std::vector<std::string> SlowTasks(const std::vector<stackprinter::Report>& reports) {
     std::vector<std::string> names;
     for (const stackprinter::Report& report : reports) {
-        CHECK(report.Duration().count() / 1000 >= kSlowMs * 97 / 100);
+        CHECK(ElapsedMs(report) >= kSlowMs * 97 / 100);
         CHECK(report.Duration().count() / 1000 < kSlowMs + kIdleMs);
         CHECK_THAT(report.ToJson(), Has("SlowCallback"));
         names.push_back(report.TaskName());
@@ -74,7 +75,7 @@ inline Names TaskNames(const std::vector<stackprinter::Report>& reports) {
 /// Checks that there is one report, of four BriefCallbacks.
 inline void CheckOneFreeze(const std::vector<stackprinter::Report>& reports) {
     REQUIRE(reports.size() == 1);
-    CHECK(reports[0].Duration().count() / 1000 >= kThresholdMs * 2);
+    CHECK(ElapsedMs(reports[0]) >= kThresholdMs * 2);
     CHECK_THAT(reports[0].ToJson(), Has("BriefCallback"));
 }
 

@@ -88,7 +88,7 @@ TEST_CASE("a real hot loop outweighs one blocked call", "[no-tsan]") {
     const std::string text = Tool({"print", "--symbols", STALLS_2, dir.Path()}).out;
     CHECK_THAT(text, Has("nanosleep"));
     CHECK_THAT(text.substr(0, text.find("\n\n")).substr(text.find("where:")),
-               Has("HotLoop()") && !Has("nanosleep"));
+               Has("inlined in HotLoop") && !Has("nanosleep"));
 }
 
 TEST_CASE("the fingerprint that a program gets finds its report, whoever has symbols") {

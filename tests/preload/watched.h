@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "support/catch.h"
+#include "support/elapsed.h"
 #include "support/scratch.h"
 #include "support/skip.h"
 
@@ -28,13 +29,6 @@ inline std::string Installed(const std::string& program) {
         testing::Skip(program + " is not installed");
     }
     return program;
-}
-
-/// The stall's duration, and any pause of the virtual machine that was taken out of it.
-inline long ElapsedMs(const stackprinter::Report& report) {
-    const std::string json = report.ToJson();
-    const std::string key = R"("paused_ms":)";
-    return report.Duration().count() / 1000 + std::stol(json.substr(json.find(key) + key.size()));
 }
 
 struct Watched {

@@ -50,7 +50,7 @@ FRAME void DrawShadows() {
 }
 
 FRAME void HotLoop() {
-    for (const auto end = CpuTime() + 350ms; CpuTime() < end;) {
+    for (const auto end = CpuTime() + 600ms; CpuTime() < end;) {
         Churn(50000, 23);
     }
 }
