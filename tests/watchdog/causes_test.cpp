@@ -233,7 +233,9 @@ TEST_CASE("a hang has one stack of every other thread") {
     for (const Thread& thread : loiterers) {
         CHECK(MsIn(report, "Loiter", thread.Tid()) > 0);
     }
-    CHECK(InfoOf(report, cruncher.Tid()).role == spd::ThreadRole::kBystander);
+    // It is sampled as busy if the search for the thread behind the wait has come to it.
+    const spd::ThreadRole role = InfoOf(report, cruncher.Tid()).role;
+    CHECK((role == spd::ThreadRole::kBystander || role == spd::ThreadRole::kBusy));
     for (const spd::ThreadInfo& thread : DataOf(report).threads) {
         CHECK_FALSE(thread.name.starts_with("stackprinter"));
     }
