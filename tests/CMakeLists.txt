@@ -36,6 +36,11 @@ function(stackprinter_test name)
     add_executable(${name}_test ${sources})
     target_link_libraries(${name}_test PRIVATE sp_test_support ${ARG_USES})
     target_compile_options(${name}_test PRIVATE -Wall -Wextra -Wno-missing-field-initializers)
+    if(NOT CMAKE_CROSSCOMPILING)
+        # Catch2 starts each test case through this property.
+        set_target_properties(${name}_test PROPERTIES CROSSCOMPILING_EMULATOR $<TARGET_FILE:referee>)
+        add_dependencies(${name}_test referee)
+    endif()
     catch_discover_tests(${name}_test TEST_PREFIX "${name}: " TEST_SPEC "${test_spec}"
         PROPERTIES TIMEOUT 120 LABELS ${name} RUN_SERIAL ${ARG_ALONE} SKIP_RETURN_CODE ${skipped_status})
 endfunction()

@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "core/text.h"
+#include "os/bell.h"
 #include "os/profiler_shield.h"
 #include "recording/jit_names.h"
 #include "sampler/live_process.h"
