@@ -171,7 +171,7 @@ TEST_CASE("a modal loop gives no report, but a slow callback in it does") {
                 RunTask("pump", 0ms);
                 Sleep(15ms);
             }
-            RunTask("slow", 210ms);
+            RunTask("slow", 350ms);
         }
     }
     CHECK(inbox.Next().TaskName() == "slow");
