@@ -137,11 +137,9 @@ STACKPRINTER_API void LeftLoop() noexcept;
 STACKPRINTER_API void WatchStartup(std::chrono::microseconds threshold) noexcept;
 STACKPRINTER_API void EndStartup() noexcept;
 
-namespace detail {
 /// For a loop that is a queue, between two tasks: LookedAtInput, unless `next` was posted before the tasks
 /// since the last look began.
 STACKPRINTER_API void LookedAtInputUnlessQueued(const Origin& next) noexcept;
-}  // namespace detail
 
 /// Marks an intended wait inside a task, such as a modal loop. It ends the task's stretch, tasks inside
 /// it are timed on their own, and a new stretch starts after it. The rules for Task apply.

@@ -74,7 +74,7 @@ void EndStartup() noexcept {
     }
 }
 
-void detail::LookedAtInputUnlessQueued(const Origin& next) noexcept {
+void LookedAtInputUnlessQueued(const Origin& next) noexcept {
     if (TaskSlot* slot = TaskSlot::Current()) {
         slot->LookedAtInputUnlessQueued(next.Value().time);
     }
