@@ -113,7 +113,7 @@ TEST_CASE("the likely thread behind a semaphore is the pool's worker, whether it
     closed.set_value();
     INFO(report);
     CHECK(DataOf(report).Stalled().likelyWaitsFor == worker.Tid());
-    CHECK(report.ThreadIds().size() <= 3);
+    CHECK(report.ThreadIds().size() <= (kRunningStacks ? 3 : 4));  // ThreadSanitizer has a thread too.
     CHECK_THAT(HeadOf(report), Has("likely: thread") && Has(job == &Nap      ? "Nap >"
                                                             : kRunningStacks ? "Grind"
                                                                              : ""));

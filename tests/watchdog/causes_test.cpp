@@ -173,7 +173,8 @@ TEST_CASE("a lock with no known owner samples the watched threads that are busy"
     INFO(report);
     CHECK(report.Cause() == StallCause::kLock);
     CHECK(MainWait(report).owner == 0);
-    CHECK(report.ThreadIds() == std::vector{gettid(), busy.Tid()});
+    CHECK(std::ranges::count(report.ThreadIds(), busy.Tid()) == 1);
+    CHECK(std::ranges::count(report.ThreadIds(), idle.Tid()) == 0);
     CHECK(InfoOf(report, busy.Tid()).name == "busy");
     CHECK(MsIn(report, "HoldFor", busy.Tid()) > 100);
 }

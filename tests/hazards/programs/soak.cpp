@@ -148,7 +148,8 @@ int main(int argc, char** argv) {
                         .reportDir = dir,
                         .maxDirBytes = 1 << 20,
                         .maxBytesPerDay = 0,
-                        .maxJanksPerMinute = 0};
+                        // ThreadSanitizer slows delivery to far below the rate of stalls.
+                        .maxJanksPerMinute = kRunningStacks ? 0U : 30U};
     options.onReport = [&](const sp::Report& report) {
         std::stringstream blob;
         sp::WriteReport(report, blob);
@@ -181,6 +182,7 @@ int main(int argc, char** argv) {
         }
         stopping = true;
         threads.clear();
+        Await([&] { return TrySuspend(watchdog); });  // The destructor would leave a slow writer behind.
         stats = watchdog.GetStats();
     }
     std::filesystem::remove_all(dir);
