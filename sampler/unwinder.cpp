@@ -59,15 +59,15 @@ private:
             }
             const UnwindRule rule =
                 module != nullptr ? rules_.At(space_, *module, pc) : RuleOutsideModules(pc);
-            frames_.push_back({pc, rule.functionSize != 0 ? pc - rule.intoFunction : 0, module});
             const uint64_t sp = top_ = registers.values[kSp];
+            frames_.push_back({pc, rule.functionSize != 0 ? pc - rule.intoFunction : 0, module, sp});
             Ending end;
             if (LacksReturnAddress(rule, registers)) {
                 end = StepToLostCaller(rule, registers);
             } else if (!plain_ && rule.IsSimple()) [[likely]] {
                 end = StepByRule(rule, registers);
             } else if (rule.kind == UnwindRule::kSignalReturn) {
-                frames_.back() = {address, address, module};
+                frames_.back() = {address, address, module, sp};
                 if (!StepOverSignal(registers)) {
                     return StackEnd::kTruncated;
                 }

@@ -15,6 +15,7 @@ struct WalkedFrame {
     uint64_t pc = 0;             ///< Exact if it was interrupted, else inside the call instruction.
     uint64_t functionStart = 0;  ///< 0 if unknown.
     const CodeModule* module = nullptr;
+    uint64_t sp = 0;  ///< The frame's locals lie between this and its caller's sp.
 };
 
 struct WalkedStack {
