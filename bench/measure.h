@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdio>
 #include <ctime>
+#include <fstream>
 #include <memory>
 #include <stdexcept>
 #include <string>
@@ -23,6 +24,21 @@ double CpuSeconds(Work work) {
     const double before = Seconds(CLOCK_THREAD_CPUTIME_ID);
     work();
     return Seconds(CLOCK_THREAD_CPUTIME_ID) - before;
+}
+
+inline void SpinFor(double seconds) {
+    for (const double end = Seconds() + seconds; Seconds() < end;) {
+    }
+}
+
+/// A size from /proc/self/status, such as "VmRSS:".
+inline double StatusKiB(const std::string& field) {
+    std::ifstream status("/proc/self/status");
+    for (std::string word; status >> word && word != field;) {
+    }
+    double size = 0;
+    status >> size;
+    return size;
 }
 
 inline double Median(std::vector<double> values) {

@@ -1,8 +1,9 @@
-// A Task's begin and end, beside one clock_gettime.
+// A Task's begin and end, beside two reads of the CPU's counter, which are its floor, and one clock_gettime.
 #include <benchmark/benchmark.h>
 #include <stackprinter/watchdog.h>
 
 #include "measure.h"
+#include "sampler/arch/cpu.h"
 
 namespace {
 
@@ -12,11 +13,18 @@ void TaskBeginAndEnd(benchmark::State& state) {
     stackprinter::Watchdog watchdog;
     const auto watch = watchdog.WatchThisThread();
     std::vector<double> tasks;
+    std::vector<double> counters;
     std::vector<double> clocks;
     for ([[maybe_unused]] auto round : state) {
         tasks.push_back(bench::CpuSeconds([&] {
             for (int call = 0; call < kCalls; ++call) {
                 const stackprinter::Task task(name);
+            }
+        }));
+        counters.push_back(bench::CpuSeconds([] {
+            for (int call = 0; call < kCalls; ++call) {
+                benchmark::DoNotOptimize(stackprinter::detail::arch::ReadCycleCounter());
+                benchmark::DoNotOptimize(stackprinter::detail::arch::ReadCycleCounter());
             }
         }));
         clocks.push_back(bench::CpuSeconds([] {
@@ -28,7 +36,9 @@ void TaskBeginAndEnd(benchmark::State& state) {
     }
     state.counters["task_ns"] = bench::Median(tasks) * 1e9 / kCalls;
     state.counters["clock_ns"] = bench::Median(clocks) * 1e9 / kCalls;
-    state.counters["ratio"] = bench::Median(tasks) / bench::Median(clocks);
+    state.counters["counters_ns"] = bench::Median(counters) * 1e9 / kCalls;
+    state.counters["ratio"] = bench::Median(tasks) / bench::Median(counters);
+    state.counters["clock_ratio"] = bench::Median(tasks) / bench::Median(clocks);
 }
 BENCHMARK(TaskBeginAndEnd)->ArgName("name")->Arg(5)->Arg(24)->Arg(64)->Iterations(101);
 

@@ -3,39 +3,20 @@
 #include <stackprinter/stackprinter.h>
 
 #include <atomic>
-#include <filesystem>
-#include <fstream>
 #include <future>
 #include <latch>
 #include <sstream>
 #include <thread>
 
 #include "measure.h"
+#include "own_threads.h"
 
 using namespace std::chrono_literals;
 
 namespace {
 
-struct OwnThreads {
-    double cpuSeconds = 0;
-    double wakeUps = 0;
-};
-
-OwnThreads ReadOwnThreads() {
-    OwnThreads total;
-    for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
-        std::string name;
-        double nanos = 0;
-        double waited = 0;
-        double slices = 0;
-        std::ifstream(task.path() / "comm") >> name;
-        std::ifstream(task.path() / "schedstat") >> nanos >> waited >> slices;
-        if (name.starts_with("stackprinter-")) {
-            total = {total.cpuSeconds + nanos * 1e-9, total.wakeUps + slices};
-        }
-    }
-    return total;
-}
+using bench::OwnThreads;
+using bench::ReadOwnThreads;
 
 void Compute() {
     uint64_t value = 1;

@@ -11,7 +11,7 @@ test=(catch2 clang clang-format-19 clang-tidy libclang-rt-dev shellcheck pyflake
     libglib2.0-dev qt6-base-dev libuv1-dev redis-server nginx-light python3 debuginfod
     golang-go libdevel-nytprof-perl libc6-dbg dwz xz-utils abigail-tools g++-aarch64-linux-gnu)
 # The benchmarks and their baselines.
-bench=(libbenchmark-dev libgoogle-perftools-dev libc6-dbg llvm binutils)
+bench=(libbenchmark-dev libgoogle-perftools-dev libc6-dbg llvm binutils redis-server git)
 # For install_export_checkers.sh, which asks for them only where no other build is in use.
 node=(nodejs npm)
 browser=(chromium firefox-esr)

@@ -1,6 +1,5 @@
 // Prints its resident KiB before any report, and its peak after one. Built with and without the library.
 #include <chrono>
-#include <fstream>
 #include <future>
 #include <iostream>
 #include <sstream>
@@ -13,24 +12,6 @@
 #include "../measure.h"
 
 using namespace std::chrono_literals;
-
-namespace {
-
-void PrintStatusField(const std::string& field) {
-    std::ifstream status("/proc/self/status");
-    std::string word;
-    while (status >> word && word != field) {
-    }
-    status >> word;
-    std::cout << word << std::endl;
-}
-
-void SpinFor(double seconds) {
-    for (const double end = bench::Seconds() + seconds; bench::Seconds() < end;) {
-    }
-}
-
-}  // namespace
 
 int main() {
 #ifdef WATCHED
@@ -46,15 +27,15 @@ int main() {
     // The first tasks are sampled, but end in time.
     for (const double seconds : {0.05, 0.05, 1.0}) {
         if (seconds == 1.0) {
-            PrintStatusField("VmRSS:");
+            std::cout << bench::StatusKiB("VmRSS:") << std::endl;
         }
 #ifdef WATCHED
         const stackprinter::Task task("work");
 #endif
-        SpinFor(seconds);
+        bench::SpinFor(seconds);
     }
 #ifdef WATCHED
     reported.get_future().wait();
 #endif
-    PrintStatusField("VmHWM:");
+    std::cout << bench::StatusKiB("VmHWM:") << std::endl;
 }
