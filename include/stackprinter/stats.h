@@ -24,8 +24,10 @@ struct Stats {
     std::array<std::chrono::microseconds, 6> stallTime{};
 
     uint64_t lostSamples = 0;
-    uint64_t suppressedReports = 0;  ///< Held back by the rate limit, or kept off the disk by a cap.
-    uint64_t failedReports = 0;      ///< Not written, lost to a full queue, or thrown on by onReport.
+    /// Held back by the rate limit or because earlier reports still wait, or kept off the disk by a cap.
+    uint64_t suppressedReports = 0;
+    /// Not recorded, not written, or missed or thrown on by onReport.
+    uint64_t failedReports = 0;
 };
 
 }  // namespace stackprinter

@@ -48,12 +48,22 @@ void Dispatcher::Tally(const ReportData& report, Tallied& tallied) {
     lostSamples_ += report.lostSamples - std::exchange(tallied.lostSamples, report.lostSamples);
 }
 
+bool Dispatcher::AdmitJank(Nanos duration) {
+    // A file is worth writing however far behind the callback is. The writer may have one more in hand.
+    const size_t ahead = toWrite_.Size() + 1 + (directory_ ? 0 : toDeliver_.Size());
+    return ahead < ReportQueue::kRoomForJanks && limiter_.Admit(MonotonicNow(), duration);
+}
+
+void Dispatcher::Suppress(const ReportData& bare) {
+    Tallied tallied;
+    Tally(bare, tallied);
+    ++suppressed_;
+}
+
 void Dispatcher::Submit(ReportData report, Purpose purpose, Tallied& tallied) {
     Tally(report, tallied);
     const pid_t tid = report.Stalled().tid;
-    if (report.kind == StallKind::kJank && !limiter_.Admit(MonotonicNow(), report.duration)) {
-        ++suppressed_;
-    } else if (!toWrite_.Push({MakeShared<ReportData>(std::move(report)), purpose})) {
+    if (!toWrite_.Push({MakeShared<ReportData>(std::move(report)), purpose})) {
         ++failed_;
     }
     if (purpose == Purpose::kAbort && !abortAsked_) {

@@ -21,6 +21,8 @@ public:
     Dispatcher(const Options& options, Deliver deliver);
 
     // The monitor.
+    bool AdmitJank(Nanos duration) override;
+    void Suppress(const ReportData& bare) override;
     void Submit(ReportData report, Purpose purpose, Tallied& tallied) override;
     void CountFailure() override { ++failed_; }
     /// Lets the two loops end once they have dealt with everything.
@@ -51,7 +53,7 @@ public:
     /// After Hold: ends the two loops. What is queued waits for the next.
     void Dismiss();
     void Reopen();
-    bool HasQueued() { return !toWrite_.Empty() || !toDeliver_.Empty(); }
+    bool HasQueued() { return toWrite_.Size() + toDeliver_.Size() > 0; }
     bool RunsUserCode() const { return hasCallback_; }
     /// No delivery starts after this.
     void Abandon() { abandoned_ = true; }

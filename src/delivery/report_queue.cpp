@@ -1,13 +1,6 @@
 #include "delivery/report_queue.h"
 
 namespace stackprinter::detail {
-namespace {
-
-// A usual report takes 10 to 20 KiB here.
-constexpr size_t kRoomForJanks = 128;
-constexpr size_t kRoomForHangs = 16384;  // Every thread of a large server can hang at once.
-
-}  // namespace
 
 bool ReportQueue::Push(Parcel parcel) {
     {
@@ -64,9 +57,9 @@ bool ReportQueue::Hold(Nanos deadline) {
     });
 }
 
-bool ReportQueue::Empty() {
+size_t ReportQueue::Size() {
     const std::lock_guard lock(mutex_);
-    return parcels_.empty();
+    return parcels_.size();
 }
 
 void ReportQueue::AwaitDrained(Nanos deadline) {

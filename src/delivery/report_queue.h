@@ -21,6 +21,9 @@ struct Parcel {
 
 class ReportQueue {
 public:
+    static constexpr size_t kRoomForJanks = 128;    ///< A usual report takes 10 to 20 KiB here.
+    static constexpr size_t kRoomForHangs = 16384;  ///< Every thread of a large server can hang at once.
+
     /// Returns false if it is full. A rewrite takes the place of an older one that is still waiting.
     bool Push(Parcel parcel);
     /// Says that the last parcel has been dealt with, and waits for the next. None once closed and empty, or
@@ -29,7 +32,7 @@ public:
     void Close();
     /// Waits until every parcel has been dealt with, or the CLOCK_MONOTONIC time `deadline`.
     void AwaitDrained(Nanos deadline);
-    bool Empty();
+    size_t Size();
 
     /// Gives out no more parcels. Returns whether the last has been dealt with by `deadline`.
     bool Hold(Nanos deadline);

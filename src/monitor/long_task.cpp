@@ -172,9 +172,24 @@ void LongTask::Finish(const EndedTurn& ended) {
         if (!thread_.slot.Setup().pinged) {
             context_.stalledUntil[subject_.Tid()] = ended.end.time;
         }
-        Submit(*kind, StallOutcome::kRecovered, Purpose::kAnnounce);
+        if (kind == StallKind::kHang || context_.sink.AdmitJank(Duration())) {
+            Submit(*kind, StallOutcome::kRecovered, Purpose::kAnnounce);
+        } else {
+            Suppress();
+        }
     }
     RememberPlace();
+}
+
+void LongTask::Suppress() {
+    const ReportData& header = builder_.Header();
+    ReportData bare{.duration = subject_.Ledger().Duration(),
+                    .threads = {{subject_.Tid()}},
+                    .samples = header.samples,
+                    .lostSamples = header.lostSamples};
+    subject_.AppendPending(bare.samples);
+    CutReport(bare, part_.head, part_.tail);
+    context_.sink.Suppress(bare);
 }
 
 void LongTask::AddContext(ReportData& header) {

@@ -44,7 +44,7 @@ public:
     uint64_t TurnId() const { return turn_.id; }
     bool IsHang() const { return schedule_.IsHang(); }
     /// Whether it wants its next step within a millisecond, rather than an interval.
-    bool Hurried() const { return steps_ < 2 || awaitingCensus_; }
+    bool Hurried() const { return (steps_ < 2 && !subject_.AwaitsAnswer()) || awaitingCensus_; }
     /// See SampledThread::Place.
     uint64_t Place() const { return subject_.Place(); }
 
@@ -68,6 +68,7 @@ private:
     void RememberPlace();
     void AddContext(ReportData& header);
     Vector<StackId> AddPostingSites();
+    void Suppress();
     void Submit(StallKind kind, StallOutcome outcome, Purpose purpose);
 
     StallContext& context_;

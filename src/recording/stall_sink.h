@@ -24,6 +24,10 @@ class StallSink {
 public:
     virtual ~StallSink() = default;
 
+    /// Whether a jank of this length is to be reported. Submit must follow if so, and else Suppress.
+    virtual bool AdmitJank(Nanos duration) = 0;
+    /// Counts a jank, of which `bare` has only the samples.
+    virtual void Suppress(const ReportData& bare) = 0;
     virtual void Submit(ReportData report, Purpose purpose, Tallied& tallied) = 0;
     /// Counts a stall that could not be recorded.
     virtual void CountFailure() = 0;

@@ -133,6 +133,27 @@ TEST_CASE("a callback that blocks stops neither the files nor the destructor", "
           }) == 0);
 }
 
+TEST_CASE("janks that no queue has room for are suppressed, and none fails", "[once]") {
+    std::atomic<bool> held{true};
+    std::atomic<uint64_t> delivered{0};
+    sp::Options options{.jankThreshold = 2ms, .maxJanksPerMinute = 0};
+    options.onReport = [&](const sp::Report&) {
+        held.wait(true);
+        ++delivered;
+    };
+    sp::Watchdog watchdog(options);
+    const auto watch = watchdog.WatchThisThread();
+    for (uint64_t janks = 1; janks <= 140; ++janks) {
+        Jank(3ms);
+        Await([&] { return watchdog.GetStats().janks == janks; });
+    }
+    held = false;
+    held.notify_all();
+    Await([&] { return delivered + watchdog.GetStats().suppressedReports == 140; });
+    CHECK(delivered < 140);
+    CHECK(watchdog.GetStats().failedReports == 0);
+}
+
 TEST_CASE("a callback may destroy its own watchdog") {
     CHECK(InChild([] {
               static std::optional<sp::Watchdog> watchdog;

@@ -1,4 +1,6 @@
 // The monitor, its watched threads and their long tasks.
+#include <numeric>
+
 #include "scripted_monitor.h"
 #include "support/catch.h"
 
@@ -17,6 +19,20 @@ TEST_CASE("a task is reported from its threshold up, with its exact duration") {
     CHECK(report.backlogTasks == 0);
     CHECK(MillisAt(report, 0x2000) >= 120);
     CHECK(MillisAt(report, 0x1000) == 0);
+}
+
+TEST_CASE("a jank that is not admitted gets no report, and its time is still counted") {
+    Watching watching;
+    watching.admitsJanks = false;
+    watching.RunTask("jank", 300ms);
+    watching.RunTask("hang", 1200ms);
+    watching.Rest();
+    REQUIRE(watching.suppressed.size() == 1);
+    const auto times = TimeByCause(watching.suppressed[0]);
+    CHECK(std::accumulate(times.begin(), times.end(), Nanos(0)) == 300ms);
+    CHECK(MainCause(watching.suppressed[0]) == StallCause::kRunning);
+    REQUIRE(watching.reports.size() == 2);
+    CHECK(watching.reports[0].task == "hang");
 }
 
 TEST_CASE("the monitor parks when all is quiet, and covers the next stall whole") {

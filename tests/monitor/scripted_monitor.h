@@ -51,6 +51,8 @@ public:
         Advance(time);
     }
 
+    bool AdmitJank(Nanos) override { return admitsJanks; }
+    void Suppress(const ReportData& bare) override { suppressed.push_back(bare); }
     void Submit(ReportData report, Purpose purpose, Tallied&) override {
         reports.push_back({std::move(report), purpose});
     }
@@ -60,6 +62,8 @@ public:
     MonitorSetup setup;
     std::shared_ptr<TaskSlot> main;
     std::vector<Submitted> reports;
+    bool admitsJanks = true;
+    std::vector<ReportData> suppressed;
     int failures = 0;
     int passes = 0;
     Monitor::Plan plan;

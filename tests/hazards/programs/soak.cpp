@@ -1,6 +1,6 @@
 // All the hostile workloads at once, sampled as fast as the kernel's tick allows, with thread churn.
 // It fails on a crash, a deadlock, an interrupted wait, or growth in memory or descriptors.
-// usage: soak SECONDS
+// usage: soak SECONDS [JANKS_A_MINUTE]    (default: no limit)
 #include <sys/wait.h>
 
 #include <filesystem>
@@ -148,8 +148,7 @@ int main(int argc, char** argv) {
                         .reportDir = dir,
                         .maxDirBytes = 1 << 20,
                         .maxBytesPerDay = 0,
-                        // ThreadSanitizer slows delivery to far below the rate of stalls.
-                        .maxJanksPerMinute = kRunningStacks ? 0U : 30U};
+                        .maxJanksPerMinute = argc > 2 ? static_cast<uint32_t>(std::stoi(argv[2])) : 0};
     options.onReport = [&](const sp::Report& report) {
         std::stringstream blob;
         sp::WriteReport(report, blob);
@@ -187,8 +186,9 @@ int main(int argc, char** argv) {
     }
     std::filesystem::remove_all(dir);
     std::cout << stats.janks << " janks, " << stats.hangs << " hangs, " << stacks << " stacks, "
-              << stats.lostSamples << " lost, " << stats.failedReports << " failed reports; " << waits
-              << " waits, none interrupted; " << churned << " threads came and went\n";
+              << stats.lostSamples << " lost, " << stats.suppressedReports << " suppressed and "
+              << stats.failedReports << " failed reports; " << waits << " waits, none interrupted; "
+              << churned << " threads came and went\n";
     MUST(stacks > 0 && waits > 0);
     if (duration >= kShortestJudgedRun) {
         const Footprint& early = tenths[2];
