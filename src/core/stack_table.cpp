@@ -12,10 +12,18 @@ constexpr uint32_t kFirstSlotCount = 1024;
 
 StackTable::StackTable(size_t budgetBytes)
     : capacity_(static_cast<uint32_t>(std::min(budgetBytes / kBytesPerNode, kMaxNodes))),
-      memory_(std::max<size_t>(capacity_ * kBytesPerNode, 1)),
-      nodes_(memory_.Data<Node>()),
+      small_(budgetBytes <= kSmallBytes ? capacity_ * kBytesPerNode / sizeof(uint32_t) : 0),
+      memory_(small_.empty() ? Pages(std::max<size_t>(capacity_ * kBytesPerNode, 1)) : Pages()),
+      nodes_(small_.empty() ? memory_.Data<Node>() : reinterpret_cast<Node*>(small_.data())),
       slots_(reinterpret_cast<uint32_t*>(nodes_ + capacity_)),
       slotCount_(std::min(kFirstSlotCount, 2 * capacity_)) {}
+
+StackTable::StackTable(size_t budgetBytes, const StackTable& smaller) : StackTable(budgetBytes) {
+    for (uint32_t id = 1; id <= smaller.size_; ++id) {
+        const uint64_t pc = smaller.Pc(StackId{id});
+        Insert({&pc, 1}, smaller.Parent(StackId{id}));
+    }
+}
 
 inline uint32_t* StackTable::HomeSlot(uint32_t parent, uint64_t pc) const {
     const uint64_t hash = (pc ^ (pc >> 29)) * 0xc2b2ae3d27d4eb4fULL + parent * 0x9e3779b97f4a7c15ULL;

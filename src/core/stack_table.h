@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 
+#include "core/arena.h"
 #include "core/pages.h"
 #include "core/stack_id.h"
 
@@ -19,8 +20,13 @@ public:
     /// A pc, a parent, and two index slots.
     static constexpr size_t kBytesPerNode = 20;
 
+    /// A table of up to this size costs no system call.
+    static constexpr size_t kSmallBytes = size_t{4} << 10;
+
     /// Maps `budgetBytes` once; only the part in use is resident. Throws std::bad_alloc.
     explicit StackTable(size_t budgetBytes);
+    /// With the stacks of `smaller`, under the same ids.
+    StackTable(size_t budgetBytes, const StackTable& smaller);
 
     /// `pcs` is innermost first. Returns none, and changes nothing, if the new frames do not fit.
     /// They are called from `outer`, which is also the result if there are none. Never allocates.
@@ -31,6 +37,7 @@ public:
 
     /// Ids run from 1 to Size().
     uint32_t Size() const { return size_; }
+    bool IsSmall() const { return memory_.Size() == 0; }
     uint64_t Pc(StackId node) const { return nodes_[Index(node) - 1].pc; }
     StackId Parent(StackId node) const { return StackId{nodes_[Index(node) - 1].parent}; }
 
@@ -52,6 +59,7 @@ private:
     void IndexLastNode();
 
     uint32_t capacity_;
+    Vector<uint32_t> small_;  ///< One of these two holds the nodes and the slots.
     Pages memory_;
     Node* nodes_;
     uint32_t* slots_;

@@ -57,7 +57,7 @@ uint32_t ReportBuilder::ModuleNumber(const CodeModule* module) {
 
 std::optional<StackId> ReportBuilder::Insert(std::span<const NodeFrame> frames) {
     if (!table_) {
-        table_.emplace(kTableBytes);
+        table_.emplace(StackTable::kSmallBytes);  // Most tasks that are sampled end long before they fill it.
     }
     // The module is part of a frame's key, because another may take its address during the stall.
     keys_.clear();
@@ -65,7 +65,11 @@ std::optional<StackId> ReportBuilder::Insert(std::span<const NodeFrame> frames) 
         keys_.push_back(frame.pc ^ uint64_t{frame.module} << 48);
     }
     nodeFrames_.reserve(std::bit_ceil(nodeFrames_.size() + keys_.size()));  // Nothing below may throw.
-    const std::optional<StackId> id = table_->Insert(keys_);
+    std::optional<StackId> id = table_->Insert(keys_);
+    if (!id && table_->IsSmall()) {
+        table_ = StackTable(kTableBytes, *table_);
+        id = table_->Insert(keys_);
+    }
     while (nodeFrames_.size() < table_->Size()) {
         nodeFrames_.push_back(frames[table_->Size() - nodeFrames_.size() - 1]);
     }

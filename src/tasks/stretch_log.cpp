@@ -166,7 +166,7 @@ void StretchLog::Push(const Turn& ended, uint64_t now) noexcept {
         return;
     }
     const int savedErrno = errno;
-    EndedTurn& record = queue_[pushed_ % kQueueSize];
+    EndedTurn& record = (*queue_)[pushed_ % kQueueSize];
     record = {ended, {clock_.Time().Now() - clock_.Between(ended.ended, now), clock_.Time().CpuTimeOf(tid_)}};
     if (gettid() == tid_) {  // Another thread may answer a ping.
         record.end.usage = OwnThreadUsage();
@@ -205,7 +205,7 @@ std::optional<EndedTurn> StretchLog::TakeEnded() {
     if (!HasEnded()) {
         return std::nullopt;
     }
-    const EndedTurn record = queue_[taken_ % kQueueSize];
+    const EndedTurn record = (*queue_)[taken_ % kQueueSize];
     Increment(taken_);
     return record;
 }

@@ -8,6 +8,7 @@
 
 #include <stackprinter/stats.h>
 
+#include "core/untouched.h"
 #include "tasks/doorbell.h"
 #include "tasks/heavy_tasks.h"
 #include "tasks/tick_clock.h"
@@ -149,7 +150,7 @@ private:
     std::array<std::atomic<uint64_t>, std::tuple_size_v<decltype(Stats::taskDurations)>> durations_{};
     std::array<Entry, kRingSize> ring_;
     HeavyTasks heavy_;
-    std::array<EndedTurn, kQueueSize> queue_;
+    Untouched<std::array<EndedTurn, kQueueSize>> queue_;
 };
 
 }  // namespace stackprinter::detail

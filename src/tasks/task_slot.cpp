@@ -56,8 +56,8 @@ uint64_t TaskSlot::BeginWithin(std::string_view name, const TaskExtras& extras) 
     }
     MoveTo(token + 1);
     if (depth < kNamedLevels) {
-        levels_[depth].name.Store(name);
-        innermost.store(&levels_[depth].name, std::memory_order_release);
+        LevelAt(depth).name.Store(name);
+        innermost.store(&LevelAt(depth).name, std::memory_order_release);
     }
     return token;
 }
@@ -70,9 +70,9 @@ void TaskSlot::SetAside() noexcept {
     if (const size_t base = BaseOf(Position()); base < kNamedLevels) {
         NameCopy name;  // The ring will have come round by then.
         OpenName().Load(name);
-        levels_[base].name.Store(name.View());
-        levels_[base].own = OwnOf(stretch.load(std::memory_order_relaxed));
-        levels_[base].own.origin.time = 0;  // What follows has not queued.
+        LevelAt(base).name.Store(name.View());
+        LevelAt(base).own = OwnOf(stretch.load(std::memory_order_relaxed));
+        LevelAt(base).own.origin.time = 0;  // What follows has not queued.
     }
     Close(Ticks().Now());
 }
@@ -81,7 +81,7 @@ void TaskSlot::SetAside() noexcept {
 uint64_t TaskSlot::Split() noexcept {
     const size_t depth = DepthOf(Position());
     SetAside();
-    levels_[depth].outer = Position();
+    LevelAt(depth).outer = Position();
     splits_ |= uint64_t{1} << depth;
     return WithLevels(Position(), depth, depth) + ++splitCount_ * kSerialStep;
 }
@@ -158,7 +158,7 @@ void TaskSlot::EndWithin(uint64_t token) noexcept {
 void TaskSlot::Unwind(uint64_t token) noexcept {
     const size_t depth = DepthOf(token);
     if (depth < kNamedLevels && (splits_ >> depth & 1) != 0) {
-        token = levels_[depth].outer;
+        token = LevelAt(depth).outer;
     }
     splits_ &= LevelsBelow(depth);
     const size_t base = BaseOf(token);
@@ -177,8 +177,8 @@ void TaskSlot::Unwind(uint64_t token) noexcept {
         frame_ = 0;
         if (base < kNamedLevels) {
             NameCopy name;
-            levels_[base].name.Load(name);
-            const Own& own = levels_[base].own;
+            LevelAt(base).name.Load(name);
+            const Own& own = LevelAt(base).own;
             Open(name.View(), own.limits.jank > Nanos(0) || own.origin.sites[0] != 0 ? &own : nullptr,
                  opening);
         } else {
@@ -186,7 +186,7 @@ void TaskSlot::Unwind(uint64_t token) noexcept {
         }
     }
     const size_t level = std::min(depth, kNamedLevels) - 1;
-    innermost.store(level > base ? &levels_[level].name : &OpenName(), std::memory_order_release);
+    innermost.store(level > base ? &LevelAt(level).name : &OpenName(), std::memory_order_release);
 }
 
 // Nobody knows when its task really ended, so it is given no length.

@@ -115,6 +115,7 @@ private:
             0;  ///< For a task that is timed on its own inside a Dispatch: the position around it.
     };
 
+    Level& LevelAt(size_t depth) { return depth == 1 ? firstNested_ : (*levels_)[depth]; }
     uint64_t Position() const { return position_.load(std::memory_order_relaxed); }
     void MoveTo(uint64_t position) { position_.store(position, std::memory_order_relaxed); }
     void BeginSlowly(uint64_t& token, std::string_view name, uintptr_t frame) noexcept;
@@ -138,7 +139,8 @@ private:
     const SlotSetup setup_;
     const Nanos createdAt_ = Ticks().Time().Now();
     const std::shared_ptr<SignalHistory> history_ = MakeShared<SignalHistory>();
-    std::array<Level, kNamedLevels> levels_;
+    Level firstNested_;  ///< Most threads use no other, and then stay within 8 KiB.
+    Untouched<std::array<Level, kNamedLevels>> levels_;
 };
 
 }  // namespace stackprinter::detail

@@ -30,6 +30,21 @@ TEST_CASE("the stack table shares outer frames and keeps all 64 bits") {
     CHECK(ReadBack(table, secondId) == second);
 }
 
+TEST_CASE("a stack table that has grown keeps its ids") {
+    StackTable table(StackTable::kSmallBytes);
+    std::map<Pcs, StackId> ids;
+    for (uint64_t pc = 1; const auto id = table.Insert(Pcs{pc, pc % 7, pc % 3}); ++pc) {
+        ids[{pc, pc % 7, pc % 3}] = *id;
+    }
+    REQUIRE(ids.size() > 100);
+    table = StackTable(1 << 20, table);
+    CHECK_FALSE(table.IsSmall());
+    for (const auto& [pcs, id] : ids) {
+        CHECK(table.Find(pcs) == id);
+    }
+    CHECK(table.Insert(Pcs{9001, 9002, 9003}));
+}
+
 TEST_CASE("a full stack table refuses new frames and still finds old stacks") {
     StackTable table(3 * StackTable::kBytesPerNode);
     const auto id = table.Insert(Pcs{2, 1});
