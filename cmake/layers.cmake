@@ -30,11 +30,9 @@ endfunction()
 # For code that runs once a sample or once a report, size matters more than speed.
 set(STACKPRINTER_SMALL_CODE $<$<CONFIG:Release,RelWithDebInfo>:-Os>)
 
-# The same for single files. A unity build has no single files.
-function(stackprinter_small_sources)
-    if(NOT CMAKE_UNITY_BUILD)
-        set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS ${STACKPRINTER_SMALL_CODE})
-    endif()
+# The few files of a SMALL layer that are on a hot path.
+function(stackprinter_fast_sources)
+    set_source_files_properties(${ARGN} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release,RelWithDebInfo>:-O2>)
 endfunction()
 
 # Sets RESULT to a folder in which "NAME/file.h" is a file of the current source folder.

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-stackprinter_layer(api OBJECT SOURCES ${sources} USES sp_watchdog sp_print)
-stackprinter_small_sources(c_report.cpp c_watchdog.cpp dfx_maps.cpp report.cpp snapshot.cpp stack_trace.cpp)
+stackprinter_layer(api OBJECT SMALL SOURCES ${sources} USES sp_watchdog sp_print)
+stackprinter_fast_sources(c_task.cpp stack_printer.cpp task.cpp)
 
 add_library(stackprinter SHARED)
 add_library(stackprinter::stackprinter ALIAS stackprinter)

@@ -1,3 +1,3 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-stackprinter_layer(core SOURCES ${sources} USES sp_boost fmt::fmt Threads::Threads)
-stackprinter_small_sources(text.cpp)
+stackprinter_layer(core SMALL SOURCES ${sources} USES sp_boost fmt::fmt Threads::Threads)
+stackprinter_fast_sources(arena.cpp call_tree.cpp stack_table.cpp)

@@ -10,6 +10,12 @@
 
 #include "core/arena.h"
 
+#if FMT_VERSION / 10000 == 9
+// libfmt has this function, and says so from version 10. A copy of our own would take 45 KiB.
+extern template FMT_API void fmt::detail::vformat_to<char>(fmt::detail::buffer<char>&, fmt::string_view,
+                                                           fmt::format_args, fmt::detail::locale_ref);
+#endif
+
 namespace stackprinter::detail {
 
 String FormatArguments(fmt::string_view format, fmt::format_args arguments);
