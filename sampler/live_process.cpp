@@ -62,16 +62,28 @@ public:
     MaskReading Mask() override { return MaskIn(ParseTaskStatus(status_.Read())); }
 
     ThreadTotals Totals() override {
+        const std::optional<Nanos> cpuBefore = CpuTime();
         const auto stat = ParseTaskStat(stat_.Read());
-        const auto status = ParseTaskStatus(status_.Read());
-        ThreadTotals totals{.mask = MaskIn(status)};
+        const bool onCpu = CpuTime() != cpuBefore;
+        const uint64_t arrivals = ParseArrivals(schedstat_.Read());
+        // The status file is dearer than all the others together. A thread that has kept its CPU since that
+        // was last read has made no more switches, and `stat` shows the mask as well.
+        const int signal = process_.options_.signal;
+        const bool unchanged = stat && lastStatus_ && onCpu && arrivals != 0 &&
+                               arrivals == arrivalsAtStatus_ && signal <= kLastSignalInStat &&
+                               ReadMask(stat->blockedSignals, signal) == MaskReading::kUnblocked;
+        if (!unchanged) {
+            lastStatus_ = ParseTaskStatus(status_.Read());
+            arrivalsAtStatus_ = arrivals;
+        }
+        ThreadTotals totals{.mask = unchanged ? MaskReading::kUnblocked : MaskIn(lastStatus_)};
         if (stat) {
             totals.activity = ActivityOf(stat->state);
             totals.cpu = stat->cpu;
         }
-        if (stat && status) {
-            totals.usage = {status->voluntarySwitches, status->involuntarySwitches, stat->minorFaults,
-                            stat->majorFaults};
+        if (stat && lastStatus_) {
+            totals.usage = {lastStatus_->voluntarySwitches, lastStatus_->involuntarySwitches,
+                            stat->minorFaults, stat->majorFaults};
         }
         return totals;
     }
@@ -95,7 +107,7 @@ public:
 
     std::shared_ptr<StackRequest> NewRequest() override {
         return MakeShared<SignalRequest>(tid_, process_.options_.signal, bounds_,
-                                         process_.options_.maxStackBytes);
+                                         process_.options_.maxStackBytes, &deepest_);
     }
 
 private:
@@ -119,6 +131,9 @@ private:
     KeptFile status_;
     KeptFile stat_;
     KeptFile schedstat_;
+    std::optional<TaskStatus> lastStatus_;
+    uint64_t arrivalsAtStatus_ = 0;
+    uint64_t deepest_ = 0;
 };
 
 std::shared_ptr<ThreadView> LiveProcess::Adopt(pid_t tid, StackBounds bounds) {

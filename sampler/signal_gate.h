@@ -8,6 +8,8 @@
 
 #include <cstdint>
 
+#include "core/observation.h"
+
 namespace stackprinter::detail {
 
 /// What a thread's signal mask says of our signal.
@@ -52,6 +54,8 @@ struct SignalHistory {
     bool waitedInRing = false;
     bool waitedInPoll = false;
     bool wasProven = false;
+    /// The last look, if it found the thread running and safe to signal.
+    std::optional<Observation> lastSafeLook;
 
     void Add(WaitStyle wait);
 };
@@ -79,6 +83,8 @@ public:
     explicit SignalGate(SignalHistory& history);
 
     SignalVerdict Judge(const SignalEvidence& evidence);
+    /// Before the first look: an earlier task's last one counts as a clean reading.
+    void CountEarlierReading() { cleanReadings_ = 1; }
     State Now() const { return state_; }
 
 private:

@@ -19,6 +19,8 @@ namespace {
 // This much of a buffer stays resident between stalls, so the handler rarely takes a page fault.
 constexpr size_t kResidentBytes = size_t{64} << 10;
 
+constexpr uint64_t kRoomToGrow = uint64_t{8} << 10;
+
 // Those beyond have never been touched, and are not resident.
 constinit std::atomic<size_t> gMailboxesUsed{0};
 
@@ -56,8 +58,9 @@ void ReleaseIdleMailboxes() {
     }
 }
 
-SignalRequest::SignalRequest(pid_t tid, int signal, StackBounds bounds, size_t maxStackBytes)
-    : tid_(tid), signal_(signal), bounds_(bounds), maxStackBytes_(maxStackBytes) {}
+SignalRequest::SignalRequest(pid_t tid, int signal, StackBounds bounds, size_t maxStackBytes,
+                             uint64_t* deepest)
+    : tid_(tid), signal_(signal), bounds_(bounds), maxStackBytes_(maxStackBytes), deepest_(deepest) {}
 
 SignalRequest::~SignalRequest() {
     Withdraw();
@@ -88,7 +91,8 @@ bool SignalRequest::Arm() {
         }
         box_->limit = maxStackBytes_;
         box_->bounds = bounds_;
-        box_->provenFrom = ReadableDownFrom(bounds_.high, bounds_.low);
+        const uint64_t likely = deepest_ != nullptr && *deepest_ != 0 ? *deepest_ - kRoomToGrow : 0;
+        box_->provenFrom = ReadableDownFrom(bounds_.high, std::max(bounds_.low, likely));
         box_->size = 0;
     }
     box_->state.store(Mailbox::State(generation_, Mailbox::kArmed), std::memory_order_release);
@@ -162,6 +166,9 @@ Mailbox::Phase SignalRequest::Poll() {
         box_->address + box_->size == bounds_.high) {
         constexpr uint64_t kPage = 4096;
         box_->provenFrom = std::min(box_->provenFrom, std::max(box_->address & ~(kPage - 1), bounds_.low));
+        if (deepest_ != nullptr && (*deepest_ == 0 || box_->address < *deepest_)) {
+            *deepest_ = box_->address;
+        }
     }
     return phase;
 }

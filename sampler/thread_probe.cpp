@@ -7,6 +7,8 @@ namespace {
 
 // A thread that spins through ppoll with no timeout shows its own mask in only some of the readings.
 constexpr int kConfirmingReadings = 4;
+// Where long tasks follow each other, a look at one serves as the first of the two that the next needs.
+constexpr Nanos kLookCarriesOver = std::chrono::milliseconds(50);
 
 String ProblemOf(SignalVerdict verdict, int signal) {
     switch (verdict) {
@@ -49,6 +51,11 @@ bool ThreadProbe::ReadCall() {
 std::optional<Observation> ThreadProbe::Observe() {
     Observation now = last_.value_or(Observation{});
     now.time = clock_.Now();
+    if (const std::optional<Observation>& earlier = target_.history->lastSafeLook;
+        !last_ && earlier && now.time - earlier->time < kLookCarriesOver) {
+        last_ = earlier;
+        gate_.CountEarlierReading();
+    }
     ran_ = false;
     const std::optional<Nanos> cpuBefore = View().CpuTime();
     unmoved_ = call_ && last_ && cpuBefore == last_->cpuTime;
@@ -74,6 +81,9 @@ std::optional<Observation> ThreadProbe::Observe() {
             now.activity = call_ ? Activity::kBlocked : Activity::kRunnable;
         }
         Judge({mask, call_ ? View().Style(*call_) : WaitStyle::kNone, MotionTo(now, cpuBefore == cpuTime)});
+        const bool clean =
+            maySignal_ && mask == MaskReading::kUnblocked && now.activity == Activity::kRunnable;
+        target_.history->lastSafeLook = clean ? std::optional(now) : std::nullopt;
     }
     last_ = now;
     return call_ && call_->pc == 0 ? std::nullopt : last_;  // It has exited, but is not yet reaped.

@@ -35,7 +35,7 @@ public:
     /// Asks for a stack by signal, if the last observations show that it is needed and safe.
     /// Returns whether a new request went out.
     bool RequestIfSafe();
-    StackRequest& Request() { return *request_; }
+    StackRequest& Request() const { return *request_; }
 
     /// Why the thread cannot be sampled while it runs, and while it is blocked. Empty if it can.
     const String& RunningProblem() const { return runningProblem_; }

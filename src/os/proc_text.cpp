@@ -63,7 +63,7 @@ std::optional<String> ParseEndpoint(std::string_view text) {
 std::string_view KeyedText(std::string_view text, std::string_view key) {
     while (!text.empty()) {
         std::string_view line = TakeLine(text);
-        if (TakeWord(line) == key) {
+        if (line.starts_with(key) && TakeWord(line) == key) {
             return TrimLeft(line);
         }
     }
@@ -97,8 +97,8 @@ std::optional<TaskStat> ParseTaskStat(std::string_view text) {
     const std::string_view state = TakeWord(text);
     if (state.size() == 1 && SkipWords(text, 6) && TakeNumber(text, stat.minorFaults) && SkipWords(text, 1) &&
         TakeNumber(text, stat.majorFaults) && SkipWords(text, 7) && TakeNumber(text, stat.threads) &&
-        SkipWords(text, 1) && TakeNumber(text, stat.startTicks) && SkipWords(text, 16) &&
-        TakeNumber(text, stat.cpu)) {
+        SkipWords(text, 1) && TakeNumber(text, stat.startTicks) && SkipWords(text, 9) &&
+        TakeNumber(text, stat.blockedSignals) && SkipWords(text, 6) && TakeNumber(text, stat.cpu)) {
         stat.state = state.front();
         return stat;
     }
@@ -118,6 +118,11 @@ std::optional<TaskStatus> ParseTaskStatus(std::string_view text) {
 std::optional<Nanos> ParseRunQueueWait(std::string_view text) {
     SkipWords(text, 1);
     return AsTime(ParseNumber<uint64_t>(TakeWord(text)), 1);
+}
+
+uint64_t ParseArrivals(std::string_view text) {
+    SkipWords(text, 2);
+    return ParseNumber<uint64_t>(TakeWord(text)).value_or(0);
 }
 
 std::optional<Nanos> ParseLastRun(std::string_view text) {

@@ -26,6 +26,8 @@ struct BlockedCall {
 /// None for "running".
 std::optional<BlockedCall> ParseBlockedCall(std::string_view text);
 
+inline constexpr int kLastSignalInStat = 31;
+
 /// /proc/TID/stat.
 struct TaskStat {
     String name;
@@ -34,7 +36,8 @@ struct TaskStat {
     uint64_t majorFaults = 0;
     uint32_t threads = 0;
     uint32_t cpu = 0;
-    uint64_t startTicks = 0;  ///< Since boot.
+    uint64_t startTicks = 0;      ///< Since boot.
+    uint64_t blockedSignals = 0;  ///< Only those up to kLastSignalInStat.
 };
 std::optional<TaskStat> ParseTaskStat(std::string_view text);
 
@@ -50,6 +53,9 @@ std::optional<TaskStatus> ParseTaskStatus(std::string_view text);
 
 /// The second figure of /proc/TID/schedstat.
 std::optional<Nanos> ParseRunQueueWait(std::string_view text);
+
+/// Its third: how often the thread has been put on a CPU. 0 if the kernel does not count.
+uint64_t ParseArrivals(std::string_view text);
 
 /// When the thread last ran, by its CPU's scheduler clock, from /proc/TID/sched.
 std::optional<Nanos> ParseLastRun(std::string_view text);

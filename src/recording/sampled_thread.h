@@ -61,6 +61,7 @@ public:
     uint64_t Place() const { return waiting_ ? place_ : 0; }
     /// Whether the last look found it in the same wait as the one before.
     bool Unmoved() const { return probe_.Unmoved(); }
+    bool AwaitsAnswer() const { return probe_.Request().Pending(); }
     /// Whether it is in the same wait as at the look before, and still has not run.
     bool Stuck() const { return probe_.Unmoved() && probe_.StillUnmoved(); }
 

@@ -28,6 +28,7 @@ TEST_CASE("a thread's name cannot shift the fields of its stat file") {
     CHECK(stat->state == 'D');
     CHECK(std::tuple(stat->minorFaults, stat->majorFaults, stat->threads, stat->cpu) ==
           std::tuple(70U, 90U, 170U, 360U));
+    CHECK(stat->blockedSignals == 29);
     CHECK_FALSE(ParseTaskStat("7 (a) R 1 2"));
 }
 
@@ -37,6 +38,7 @@ TEST_CASE("status, schedstat and both versions of cgroups are read") {
     CHECK((status->Blocks(23) && !status->Blocks(22) && status->voluntarySwitches == 3 &&
            status->involuntarySwitches == 4));
     CHECK(ParseRunQueueWait("100 2500 3\n") == 2500ns);
+    CHECK(ParseArrivals("100 2500 3\n") == 3);
     CHECK(ParseThrottledTime("nr_throttled 2\nthrottled_usec 7\n") == 7us);
     CHECK(ParseThrottledTime("nr_throttled 2\nthrottled_time 7\n") == 7ns);
     CHECK(ParseCpuStatPath("0::/a:b\n") == "/sys/fs/cgroup/a:b/cpu.stat");

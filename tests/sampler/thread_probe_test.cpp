@@ -21,6 +21,27 @@ struct Probed {
 
 }  // namespace
 
+TEST_CASE("a look at the task before serves as the first, if it is recent and the thread has not slept") {
+    const auto [gap, slept, asks] =
+        GENERATE(table<Nanos, bool, bool>({{10ms, false, true}, {60ms, false, false}, {10ms, true, false}}));
+    World world;
+    const ProbeTarget target{world.View(World::kMain)};
+    ThreadProbe earlier(target, world, {});
+    for (int look = 0; look < 2; ++look) {
+        world.Advance(10ms);
+        REQUIRE(earlier.Observe());
+    }
+    if (slept) {
+        world[World::kMain].Block(0x2000);
+        world.Advance(1ms);
+        world[World::kMain].Run(0x1000);
+    }
+    world.Advance(gap);
+    ThreadProbe next(target, world, {});
+    REQUIRE(next.Observe());
+    CHECK(next.RequestIfSafe() == asks);
+}
+
 TEST_CASE("a probe asks a running thread from its second look on, and a blocked one never") {
     Probed running;
     CHECK_FALSE(running.Look());
