@@ -36,3 +36,8 @@ stackprinter_bench_program(scale_bench scale scale "" stackprinter)
 stackprinter_bench_program(run_bench waits waits "" ${CMAKE_DL_LIBS})
 add_dependencies(run_bench stackprinter_tool stackprinter_preload stackprinter_engine)
 target_compile_definitions(watching_bench PRIVATE LIBRARY="$<TARGET_FILE:stackprinter>")
+
+find_package(nlohmann_json REQUIRED)
+stackprinter_bench_program(tool_bench stall_folder stall_folder "" sp_api nlohmann_json::nlohmann_json ZLIB::ZLIB)
+add_dependencies(tool_bench stackprinter_tool)
+target_compile_definitions(tool_bench PRIVATE TOOL="$<TARGET_FILE:stackprinter_tool>")

@@ -8,11 +8,15 @@ namespace {
 // The densest real payload, a table of unnamed frames, grows about tenfold when loaded.
 constexpr size_t kMemoryPerPayloadByte = 32;
 
+[[noreturn]] void ThrowInvalid(const char* what) {
+    throw FormatError(fmt::format("invalid content: {}", what));
+}
+
 }  // namespace
 
 void RequireValid(bool holds, const char* what) {
     if (!holds) {
-        throw FormatError(fmt::format("invalid content: {}", what));
+        ThrowInvalid(what);
     }
 }
 
@@ -39,17 +43,22 @@ ByteReader::ByteReader(std::string_view bytes)
 
 uint64_t ByteReader::Number(uint64_t largest) {
     uint64_t value = 0;
-    for (int shift = 0;; shift += 7) {
-        RequireValid(!bytes_.empty(), "it ends in the middle of a field");
-        const auto byte = static_cast<uint8_t>(bytes_.front());
-        bytes_.remove_prefix(1);
-        RequireValid(shift < 63 || byte <= 1, "a number has more than 64 bits");
-        value |= uint64_t{byte & 0x7fU} << shift;
+    // Most of the time to read a report is spent here, so the checks make no call.
+    for (size_t at = 0; at < bytes_.size(); ++at) {
+        const auto byte = static_cast<uint8_t>(bytes_[at]);
+        if (7 * at == 63 && byte > 1) {
+            ThrowInvalid("a number has more than 64 bits");
+        }
+        value |= uint64_t{byte & 0x7fU} << (7 * at);
         if (byte < 0x80) {
-            RequireValid(value <= largest, "a number is out of range");
+            if (value > largest) {
+                ThrowInvalid("a number is out of range");
+            }
+            bytes_.remove_prefix(at + 1);
             return value;
         }
     }
+    ThrowInvalid("it ends in the middle of a field");
 }
 
 size_t ByteReader::Count(size_t bytesInMemory) {

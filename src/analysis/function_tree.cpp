@@ -2,13 +2,10 @@
 
 #include <algorithm>
 
+#include "core/key_numbers.h"
+
 namespace stackprinter::detail {
 namespace {
-
-/// Two numbers as one key, so that the maps here share their code.
-uint64_t PairKey(size_t high, uint32_t low) {
-    return uint64_t{high} << 32U | low;
-}
 
 bool IsShown(const NamedFunction& function, TreeView view) {
     const bool leftOut = (view == TreeView::kWithoutGlue && function.glue) ||
@@ -26,6 +23,7 @@ bool IsFolded(TreeView view) {
 std::vector<uint32_t> ShownFrames(const NamedReport& report, StackId stack, TreeView view) {
     const std::vector<uint32_t> all = report.Stack(stack);
     std::vector<uint32_t> shown;
+    shown.reserve(all.size());
     std::vector<bool> seen(IsFolded(view) ? report.functions.size() : 0);
     for (auto frame = all.rbegin(); frame != all.rend(); ++frame) {
         const uint32_t index = report.frames[*frame].function;
@@ -64,43 +62,57 @@ SamplesByThread SplitByThread(const ReportData& report) {
 
 FunctionTree::FunctionTree(const NamedReport& report, std::span<const Sample* const> samples, TreeView view)
     : nodes(1) {
-    const auto stackKey = [](const Sample& sample) {
-        return PairKey(static_cast<size_t>(sample.end), Index(sample.stack));
+    auto numberOfStack = [numbers = KeyNumbers(samples.size())](const Sample& sample) mutable {
+        return numbers.Add(static_cast<uint32_t>(sample.end), static_cast<uint32_t>(sample.stack)).first;
     };
-    std::map<uint64_t, uint64_t> stackTimes;
+    std::vector<uint64_t> stackTimes(samples.size());
     for (const Sample* sample : samples) {
-        stackTimes[stackKey(*sample)] += static_cast<uint64_t>(sample->weight.count());
+        stackTimes[numberOfStack(*sample)] += static_cast<uint64_t>(sample->weight.count());
     }
 
-    std::map<uint64_t, uint64_t> childOf;     // By parent and function.
-    std::map<uint64_t, uint64_t> frameTimes;  // By node and frame.
+    KeyNumbers children(report.frames.size());  // By parent and function.
+    KeyNumbers places(report.frames.size());    // By parent and frame: a node's function at one of its lines.
+    std::vector<uint32_t> nodeOfPlace;
+    std::vector<uint64_t> placeTimes;
+    std::vector<uint64_t> longestPlaceTimes(1);  // By node.
     const auto descend = [&](uint32_t parent, uint32_t key, const NamedFrame* frame, StackEnd end) {
-        const auto [child, added] = childOf.try_emplace(PairKey(parent, key), nodes.size());
+        const auto [child, added] = children.Add(parent, key);
         if (added) {
-            nodes[parent].children.push_back(static_cast<uint32_t>(nodes.size()));
+            nodes[parent].children.push_back(child + 1);
             nodes.push_back({parent, frame, end});
+            longestPlaceTimes.push_back(0);
         }
-        return static_cast<uint32_t>(child->second);
+        return child + 1;
     };
-    std::map<uint64_t, uint64_t> leafOf;
-    for (const Sample* sample : samples) {
-        const auto [leaf, added] = leafOf.try_emplace(stackKey(*sample), 0);
-        if (added && sample->stack != kNoStack) {
-            uint32_t node = 0;
-            if (sample->end != StackEnd::kComplete && !IsFolded(view)) {
-                node = descend(0, ~static_cast<uint32_t>(sample->end), nullptr, sample->end);
-            }
-            for (const uint32_t frame : ShownFrames(report, sample->stack, view)) {
-                node = descend(node, report.frames[frame].function, &report.frames[frame], sample->end);
-                const auto usual = static_cast<uint32_t>(nodes[node].frame - report.frames.data());
-                const uint64_t time = frameTimes[PairKey(node, frame)] += stackTimes[leaf->first];
-                if (time > frameTimes[PairKey(node, usual)]) {
-                    nodes[node].frame = &report.frames[frame];
-                }
-            }
-            leaf->second = node;
+    const auto addStack = [&](const Sample& sample, uint64_t time) {
+        uint32_t node = 0;
+        if (sample.end != StackEnd::kComplete && !IsFolded(view)) {
+            node = descend(0, ~static_cast<uint32_t>(sample.end), nullptr, sample.end);
         }
-        leaves.push_back(static_cast<uint32_t>(leaf->second));
+        for (const uint32_t index : ShownFrames(report, sample.stack, view)) {
+            const NamedFrame& frame = report.frames[index];
+            const auto [place, added] = places.Add(node, index);
+            if (added) {
+                nodeOfPlace.push_back(descend(node, frame.function, &frame, sample.end));
+                placeTimes.push_back(0);
+            }
+            node = nodeOfPlace[place];
+            placeTimes[place] += time;
+            if (placeTimes[place] > longestPlaceTimes[node]) {
+                longestPlaceTimes[node] = placeTimes[place];
+                nodes[node].frame = &frame;
+            }
+        }
+        return node;
+    };
+    std::vector<uint32_t> leafOfStack;
+    leaves.reserve(samples.size());
+    for (const Sample* sample : samples) {
+        const uint32_t stack = numberOfStack(*sample);
+        if (stack == leafOfStack.size()) {
+            leafOfStack.push_back(sample->stack != kNoStack ? addStack(*sample, stackTimes[stack]) : 0);
+        }
+        leaves.push_back(leafOfStack[stack]);
         nodes[leaves.back()].self += sample->weight;
     }
 

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
 
 #include "analysis/function_names.h"
 #include "analysis/ownership.h"
 #include "analysis/runtime_frames.h"
+#include "core/key_numbers.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -36,46 +36,68 @@ std::string_view BaseName(std::string_view path) {
     return path.substr(path.rfind('/') + 1);
 }
 
+std::vector<NamedCall> NameCalls(const ReportData& report, const Frame& frame, Symbolizer& symbolizer,
+                                 const FunctionFilter& hide, const OwnerFilter& own) {
+    const Module* module = frame.module ? &report.modules[*frame.module] : nullptr;
+    std::vector<Symbol> symbols;
+    if (module != nullptr) {
+        symbols = symbolizer.Resolve(*module, frame.address);
+    }
+    if (symbols.empty()) {
+        symbols.push_back({std::string(frame.jitName)});
+    }
+    std::vector<NamedCall> calls(symbols.size());
+    for (size_t index = 0; index < calls.size(); ++index) {
+        Symbol& symbol = symbols[index];
+        NamedFunction& function = calls[index].function;
+        function.name = std::move(symbol.function);
+        function.module = module;
+        function.start = frame.functionStart;
+        function.label = LabelOf(function, frame);
+        const std::string_view header = RuntimeHeaderOf(symbol);
+        std::string key = function.label;
+        const bool librarySource = IsLibrarySource(symbol.file);
+        // A bare name such as "operator()" may be the program's in one place and a library's in another.
+        if (symbol.inlined && (librarySource || !header.empty()) && key.find("::") == std::string::npos) {
+            key.append(1, '\0').append(BaseName(symbol.file));
+        }
+        MarkRuntime(function, header);
+        function.library =
+            librarySource || (module != nullptr && IsLibraryModule(module->path, report.executable));
+        if (const std::optional<bool> chosen = own ? own(function, symbol.file) : std::nullopt) {
+            function.library = !*chosen;
+        }
+        function.hidden = hide && hide(function);
+        calls[index].frame = {0, &frame, std::move(symbol.file), symbol.line, symbol.inlined};
+        calls[index].identity = std::hash<std::string>()(key);
+    }
+    return calls;
+}
+
 NamedReport::NamedReport(const ReportData& report, Symbolizer& symbolizer, const FunctionFilter& hide,
                          const OwnerFilter& own)
-    : data(report) {
-    std::map<std::pair<const Module*, std::string>, uint32_t> known;
-    for (const Frame& frame : data.frames) {
-        firstFrames_.push_back(static_cast<uint32_t>(frames.size()));
-        const Module* module = frame.module ? &data.modules[*frame.module] : nullptr;
-        std::vector<Symbol> symbols;
-        if (module != nullptr) {
-            symbols = symbolizer.Resolve(*module, frame.address);
-        }
-        if (symbols.empty()) {
-            symbols.push_back({std::string(frame.jitName)});
-        }
-        for (Symbol& symbol : symbols) {
-            NamedFunction function{std::move(symbol.function), {}, module, frame.functionStart};
-            function.label = LabelOf(function, frame);
-            const std::string_view header = RuntimeHeaderOf(symbol);
-            std::string key = function.label;
-            const bool librarySource = IsLibrarySource(symbol.file);
-            // A bare name such as "operator()" may be the program's in one place and a library's in another.
-            if (symbol.inlined && (librarySource || !header.empty()) && key.find("::") == std::string::npos) {
-                key.append(1, '\0').append(BaseName(symbol.file));
-            }
-            const auto [entry, added] =
-                known.try_emplace({module, std::move(key)}, static_cast<uint32_t>(functions.size()));
+    : NamedReport(report, [&, calls = std::vector<NamedCall>()](const Frame& frame) mutable {
+          calls = NameCalls(report, frame, symbolizer, hide, own);
+          return std::span<const NamedCall>(calls);
+      }) {}
+
+NamedReport::NamedReport(const ReportData& report, const CallsAt& callsAt)
+    : data(report), firstFrames_(report.frames.size() + 1) {
+    KeyNumbers known(2 * data.frames.size());
+    for (size_t index = 0; index < data.frames.size(); ++index) {
+        const Frame& frame = data.frames[index];
+        for (const NamedCall& call : callsAt(frame)) {
+            const auto [function, added] = known.Add(call.identity + frame.module.value_or(UINT32_MAX));
             if (added) {
-                MarkRuntime(function, header);
-                function.library =
-                    librarySource || (module != nullptr && IsLibraryModule(module->path, data.executable));
-                if (const std::optional<bool> chosen = own ? own(function, symbol.file) : std::nullopt) {
-                    function.library = !*chosen;
-                }
-                function.hidden = hide && hide(function);
-                functions.push_back(std::move(function));
+                functions.push_back(call.function);
+                functions.back().module = frame.module ? &data.modules[*frame.module] : nullptr;
             }
-            frames.push_back({entry->second, &frame, std::move(symbol.file), symbol.line, symbol.inlined});
+            frames.push_back(call.frame);
+            frames.back().function = function;
+            frames.back().origin = &frame;
         }
+        firstFrames_[index + 1] = static_cast<uint32_t>(frames.size());
     }
-    firstFrames_.push_back(static_cast<uint32_t>(frames.size()));
 }
 
 std::span<const NamedFrame> NamedReport::Expand(uint32_t frame) const {
@@ -97,17 +119,19 @@ const NamedFrame* NamedReport::PlaceIn(StackId stack) const {
 }
 
 std::vector<uint32_t> NamedReport::Stack(StackId stack) const {
-    const Vector<uint32_t> origins = FramesOf(data, stack);
+    constexpr size_t kUsualDepth = 128;
     std::vector<uint32_t> result;
-    for (const uint32_t origin : origins) {
-        for (uint32_t frame = firstFrames_[origin]; frame < firstFrames_[origin + 1]; ++frame) {
-            if (!FunctionOf(frames[frame]).hidden) {
+    result.reserve(kUsualDepth);
+    while (stack != kNoStack) {
+        const StackNode& node = data.nodes[Index(stack) - 1];
+        const uint32_t end = firstFrames_[node.frame + 1];
+        stack = node.parent;
+        for (uint32_t frame = firstFrames_[node.frame]; frame < end; ++frame) {
+            if (!FunctionOf(frames[frame]).hidden ||
+                (stack == kNoStack && frame + 1 == end && result.empty())) {
                 result.push_back(frame);
             }
         }
-    }
-    if (result.empty() && !origins.empty()) {
-        result.push_back(firstFrames_[origins.back() + 1] - 1);
     }
     return result;
 }

@@ -37,6 +37,15 @@ struct NamedFrame {
     std::string file;  ///< Empty if unknown.
     uint32_t line = 0;
     bool inlined = false;  ///< Into the next NamedFrame of the same origin.
+    /// Unless it is 0, the frames of other reports that have it are of the same call in the same build.
+    uint32_t serial = 0;
+};
+
+/// A NamedFrame and its function, before they are entered in a report's tables.
+struct NamedCall {
+    NamedFunction function;
+    NamedFrame frame;
+    uint64_t identity = 0;  ///< A hash. Calls in one module that agree in it are of one function.
 };
 
 /// Says which functions to hide. It may be called from several threads.
@@ -45,11 +54,20 @@ using FunctionFilter = std::function<bool(const NamedFunction&)>;
 /// Says whether a function, whose source is `file`, is the program's own; none leaves that to ownership.h.
 using OwnerFilter = std::function<std::optional<bool>(const NamedFunction&, std::string_view file)>;
 
+/// The calls at one of a report's frames, innermost first. Never empty. For a frame in a module, they depend
+/// on nothing in the report but the frame, the module's path and build, and the executable. The tool keeps
+/// them.
+std::vector<NamedCall> NameCalls(const ReportData& report, const Frame& frame, Symbolizer& symbolizer,
+                                 const FunctionFilter& hide, const OwnerFilter& own);
+
 /// Points into `data`, which must be valid and outlive it.
 struct NamedReport {
     NamedReport(const ReportData& report, Symbolizer& symbolizer, const FunctionFilter& hide = {},
                 const OwnerFilter& own = {});
     NamedReport(ReportData&&, Symbolizer&, const FunctionFilter& = {}, const OwnerFilter& = {}) = delete;
+    /// `callsAt` gives what NameCalls would. That need only last until its next call.
+    using CallsAt = std::function<std::span<const NamedCall>(const Frame&)>;
+    NamedReport(const ReportData& report, const CallsAt& callsAt);
 
     /// What data.frames[frame] became, innermost first, hidden functions included. Never empty.
     std::span<const NamedFrame> Expand(uint32_t frame) const;

@@ -25,7 +25,7 @@ constexpr size_t kLargestBlock = size_t{32} << 10;
 constexpr size_t kSlabBytes = size_t{64}
                               << 10;  // The largest page size, so that any slab can be unmapped alone.
 static_assert(kSlabBytes % kLargestBlock == 0);
-constexpr std::align_val_t kCacheLine{64};
+constexpr size_t kCacheLine = 64;
 
 struct FreeBlock {
     FreeBlock* next;
@@ -132,7 +132,9 @@ void TrimArena() {
 
 void* ArenaAllocate(size_t bytes) {
     if (gUseMalloc) {
-        return ::operator new(bytes, kCacheLine);
+        // An aligned block costs several times more, and only a type of such a size can need one.
+        return bytes % kCacheLine == 0 ? ::operator new(bytes, std::align_val_t{kCacheLine})
+                                       : ::operator new(bytes);
     }
     if (bytes > kLargestBlock) {
         return Pages(bytes).Release();
@@ -162,7 +164,8 @@ void* ArenaAllocate(size_t bytes) {
 
 void ArenaFree(void* block, size_t bytes) noexcept {
     if (gUseMalloc) {
-        ::operator delete(block, kCacheLine);
+        bytes % kCacheLine == 0 ? ::operator delete(block, std::align_val_t{kCacheLine})
+                                : ::operator delete(block);
     } else if (bytes > kLargestBlock) {
         munmap(block, bytes);
     } else {

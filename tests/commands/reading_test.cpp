@@ -3,9 +3,12 @@
 #include "grouping/groups.h"
 #include "print/report_json.h"
 #include "print/report_text.h"
+#include "reading/blob_store.h"
 #include "reading/console.h"
 #include "reading/json_line.h"
+#include "reading/name_cache.h"
 #include "reading/values.h"
+#include "support/child.h"
 #include "support/sample_reports.h"
 #include "tool.h"
 
@@ -194,4 +197,51 @@ TEST_CASE("the progress bar shows only on a terminal and gives way to messages")
     console.EndProgress();
     const std::string bar = "\rreading [###############               ]  50%\r\x1b[K";
     CHECK(out.str() == (terminal ? bar : "") + "stackprinter: a\\x1b.spr: bad\n");
+}
+
+TEST_CASE("an address is named once for each build and program, with or without room to keep it") {
+    struct Counting : spd::Symbolizer {
+        std::vector<spd::Symbol> Resolve(const spd::Module& module, uint64_t address) override {
+            ++asked;
+            return {{std::string(module.buildId) + "::At" + std::to_string(address)}};
+        }
+        size_t asked = 0;
+    } symbolizer;
+    SampleReport first;
+    first.Add({"main", "libz!deflate"}, 10);
+    std::vector<spd::LoadedReport> reports(4, {first.data});
+    std::swap(reports[1].data.modules.front(), reports[1].data.modules.back());
+    for (spd::Frame& frame : reports[1].data.frames) {
+        frame.module = 2 - frame.module.value();
+    }
+    reports[2].data.modules.front().buildId = "ef56";
+    reports[3].data.executable = "/usr/bin/z";  // Which makes libz its own.
+
+    const uint32_t room = GENERATE(100U, 1U);
+    spd::NameCache cache(symbolizer, {}, {}, room);
+    std::vector<size_t> asked;
+    for (const spd::LoadedReport& report : reports) {
+        symbolizer.asked = 0;
+        const std::string json = ReportJson(cache.Name(report));
+        asked.push_back(symbolizer.asked);
+        CHECK(json == ReportJson(report.Name(symbolizer)));
+    }
+    CHECK(asked == (room == 1 ? std::vector<size_t>{2, 1, 2, 2} : std::vector<size_t>{2, 0, 1, 2}));
+}
+
+TEST_CASE("held blobs go to a file with no name, or stay in memory if there can be none") {
+    const ScratchDir dir;
+    const bool usable = GENERATE(true, false);
+    if (!spd::File::Open(dir.Path().c_str(), O_TMPFILE | O_RDWR, 0600)) {
+        Skip("this file system has no files without names");
+    }
+    CHECK(InChild([&] {
+              setenv("TMPDIR", (usable ? dir.Path() : dir / "missing").c_str(), 1);
+              spd::BlobStore store(6);
+              const std::array places{store.Add("first"), store.Add("second"), store.Add("third")};
+              MUST(!places[0].inFile && places[1].inFile == usable && places[2].inFile == usable);
+              MUST(store.Read(places[2]) + store.Read(places[0]) + store.Read(places[1]) ==
+                   "thirdfirstsecond");
+              MUST(FilesIn(dir.Path()).empty());
+          }) == 0);
 }

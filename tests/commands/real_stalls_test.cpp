@@ -109,3 +109,43 @@ TEST_CASE("the fingerprint that a program gets finds its report, whoever has sym
                                     run.out.find('{'), run.out.find('\n') - run.out.find('{')))["id"]);
     }
 }
+
+TEST_CASE("under any limit on memory a command gives all of its output or says that it ran out",
+          "[no-sanitizer]") {
+    const ScratchDir dir;
+    const std::string reports = dir / "reports";
+    RunStripped(STALLS_2, reports, 1, {"1", "save"});
+    const auto limited = [](uint64_t kib, std::vector<std::string> command) {
+        command.insert(command.begin(),
+                       {"sh", "-c", "ulimit -v $0 && exec \"$@\"", std::to_string(kib), TOOL});
+        return Run(command);
+    };
+    uint64_t least = 4000;  // Below it the system cannot load the tool.
+    while (limited(least, {"--version"}).status != 0) {
+        REQUIRE((least += 1000) < 1'000'000);
+    }
+    const std::string out = dir / "out/stalls.html";
+    std::filesystem::create_directory(dir / "out");
+    for (const std::vector<std::string>& command : std::vector<std::vector<std::string>>{
+             {"print", "-a", "--symbols", STALLS_2, reports},
+             {"export", "-f", "html", "-o", out, "--symbols", STALLS_2, reports}}) {
+        WriteFile(out, "");
+        const CommandResult whole = Tool(command);
+        const std::string wholeFile = ReadFile(out);
+        WriteFile(out, "");
+        CommandResult result;
+        uint64_t kib = least;
+        for (; (result = limited(kib, command)).status != 0; kib += kib / 12) {
+            INFO(command[0] << " in " << kib << " KiB");
+            REQUIRE(result.err == "stackprinter: out of memory; any output so far is incomplete\n");
+            CHECK(result.status == 1);
+            CHECK(FilesIn(dir / "out").size() == 1);
+            CHECK(ReadFile(out).empty());
+            REQUIRE(kib < 1'000'000);
+        }
+        CHECK(kib > least);
+        CHECK(result.out == whole.out);
+        CHECK(result.err == whole.err);
+        CHECK((ReadFile(out) == wholeFile));
+    }
+}

@@ -1,5 +1,6 @@
 #include "core/interner.h"
 
+#include "core/key_numbers.h"
 #include "core/report_data.h"
 #include "support/catch.h"
 
@@ -29,4 +30,13 @@ TEST_CASE("an interner at its limit refuses new items and still finds the old") 
     CHECK_FALSE(numbers.AddTo(list, {"poll"}, 2));
     CHECK(numbers.AddTo(list, {"read"}, 2) == 0U);
     CHECK(list.size() == 2);
+}
+
+TEST_CASE("keys keep their numbers while the table of them grows") {
+    KeyNumbers numbers;
+    for (const bool isNew : {true, false}) {
+        for (uint32_t key = 0; key < 1000; ++key) {
+            REQUIRE(numbers.Add(key % 10, key / 10) == std::pair(key, isNew));
+        }
+    }
 }

@@ -7,18 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "symbols/symbolizer.h"
-
 namespace stackprinter::detail {
 
 inline constexpr int kExitDone = 0;
 inline constexpr int kExitBadInput = 1;
 inline constexpr int kExitBadUsage = 2;
 inline constexpr int kExitOverBudget = 3;
-
-/// Prints the stack of each snapshot file. "-" is standard input.
-int RunUnwind(const std::vector<std::string>& snapshots, const std::vector<std::string>& symbolDirs,
-              Symbolizer& symbolizer);
 
 int RunSelfTest();
 

@@ -1,328 +1,45 @@
-// The command line. No other file includes CLI11, which is slow to compile.
-#include <fmt/format.h>
-#include <fmt/ranges.h>
 #include <unistd.h>
 
-#include <CLI/CLI.hpp>
-#include <cstdlib>
+#include <algorithm>
 #include <iostream>
 
-#include "commands/commands.h"
-#include "commands/help_text.h"
-#include "commands/report_commands.h"
-#include "core/text.h"
-#include "export/exporter.h"
-#include "reading/values.h"
+#include "commands/command_line.h"
+#include "commands/out_of_memory.h"
 
 namespace stackprinter::detail {
 namespace {
 
-using Words = std::vector<std::string>;
-
-Nanos SpanArgument(const std::string& option, const std::string& text) {
-    if (const std::optional<Nanos> span = ParseTimeSpan(text)) {
-        return *span;
+int Dispatch(const Invocation& invocation, Console& console) {
+    const std::string& command = invocation.command;
+    if (command == "run") {
+        return RunCommand(invocation.run);
     }
-    throw CLI::ValidationError(
-        option, fmt::format("'{}' is not a duration such as 150ms, 1.5s, 10min, 2h or 7d", text));
+    if (command == "selftest") {
+        return RunSelfTest();
+    }
+    UseMallocForArena();
+    // Standard input is read by the byte otherwise.
+    std::ios::sync_with_stdio(false);
+    std::cin.tie(nullptr);
+    const auto run = command == "print"     ? RunPrint
+                     : command == "export"  ? RunExport
+                     : command == "summary" ? RunSummary
+                     : command == "diff"    ? RunDiff
+                                            : RunUnwind;
+    return run(invocation.reports, console);
 }
-
-Nanos TimeArgument(const std::string& option, const std::string& text) {
-    if (const std::optional<Nanos> ago = ParseTimeSpan(text)) {
-        return std::chrono::system_clock::now().time_since_epoch() - *ago;
-    }
-    if (const std::optional<Nanos> time = ParseIsoTime(text)) {
-        return *time;
-    }
-    throw CLI::ValidationError(
-        option,
-        fmt::format("'{}' is neither a time such as 2026-03-01T09:00:00Z nor an age such as 2h", text));
-}
-
-class CommandLine {
-public:
-    CommandLine() {
-        app_.set_version_flag("--version", "stackprinter " STACKPRINTER_VERSION);
-        app_.require_subcommand(0, 1);
-        app_.footer(kMainHelp);
-        AddPrint();
-        AddExport();
-        AddSummary();
-        AddDiff();
-        AddOthers();
-    }
-
-    int Run(Words arguments, Console& console) {
-        try {
-            TakeProgram(arguments);
-            std::reverse(arguments.begin(), arguments.end());
-            app_.parse(arguments);
-            if (app_.get_subcommands().empty()) {
-                std::cerr << app_.help();
-                return kExitBadUsage;
-            }
-            return Dispatch(app_.get_subcommands().front()->get_name(), console);
-        } catch (const CLI::Success& request) {
-            return app_.exit(request);
-        } catch (const CLI::Error& error) {
-            const auto chosen = app_.get_subcommands();
-            console.Note(error.what());
-            console.Note(fmt::format("see 'stackprinter {}--help'",
-                                     chosen.empty() ? "" : chosen.front()->get_name() + " "));
-            return kExitBadUsage;
-        }
-    }
-
-private:
-    static CLI::Option* AddList(CLI::App& command, const std::string& name, const char* type, Words& list,
-                                const std::string& help) {
-        return command.add_option(name, list, help)->option_text(type)->allow_extra_args(false);
-    }
-
-    template <class Time>
-    static CLI::Option* AddTime(CLI::App& command, const std::string& name, std::optional<Time>& time,
-                                const std::string& help,
-                                Nanos (*parse)(const std::string&, const std::string&) = SpanArgument) {
-        const auto store = [&time, name, parse](const std::string& text) {
-            time = std::chrono::duration_cast<Time>(parse(name, text));
-        };
-        return command.add_option_function<std::string>(name, store, help)
-            ->type_name(parse == SpanArgument ? "DURATION" : "TIME");
-    }
-
-    static void AddNumber(CLI::App& command, const std::string& name, double& number, double least,
-                          const std::string& help) {
-        const auto store = [&number, name, least](const std::string& text) {
-            constexpr double kLargest = 1e15;
-            const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-            if (error != std::errc() || *end != '\0' || !(number >= least && number <= kLargest)) {
-                throw CLI::ValidationError(
-                    name, fmt::format("'{}' is not a number from {:g} to {:g}", text, least, kLargest));
-            }
-        };
-        command.add_option_function<std::string>(name, store, help)->type_name("NUMBER");
-    }
-
-    static CLI::Option* OneOf(CLI::Option* option, const Words& choices) {
-        return option->option_text(fmt::format("{}", fmt::join(choices, "|")))->check(CLI::IsMember(choices));
-    }
-
-    void AddSymbols(CLI::App& command) {
-        AddList(command, "--symbols", "DIR", options_.source.symbolDirs,
-                "A folder of debug files or builds; repeatable")
-            ->check(CLI::ExistingPath.description(""));
-        command.add_flag("--debuginfod", options_.source.debuginfod,
-                         "Ask the servers in DEBUGINFOD_URLS for missing debug files");
-    }
-
-    /// The first of `formats` is the default.
-    CLI::App& AddReader(const std::string& name, const std::string& about, const char* footer,
-                        const Words& formats) {
-        CLI::App& command = *app_.add_subcommand(name, about)->footer(footer);
-        defaultFormats_[name] = formats.front();
-        if (name == "export") {
-            OneOf(command.add_option("-f,--format", options_.format, "Required"), formats)->required();
-        } else {
-            OneOf(command.add_option("-f,--format", options_.format, "The default is " + formats.front()),
-                  formats);
-            OneOf(command.add_option("--color", color_,
-                                     "The default colours a terminal, unless NO_COLOR is set"),
-                  {"auto", "always", "never"});
-        }
-        AddSymbols(command);
-
-        ReportFilter& filter = options_.source.filter;
-        for (CLI::Option* option : {
-                 AddList(command, "--thread", "PATTERN", filter.threads,
-                         "The stalled thread's name, or its tid"),
-                 AddList(command, "--task", "PATTERN", filter.tasks, "The outermost task's name"),
-                 OneOf(AddList(command, "--kind", "", filter.kinds, ""), {"jank", "hang", "session"}),
-                 OneOf(AddList(command, "--cause", "", filter.causes, ""),
-                       {"running", "lock", "io", "sleep", "starved", "other"}),
-                 AddTime(command, "--min-duration", filter.minDuration, "At least this long, such as 500ms"),
-                 AddTime(command, "--max-duration", filter.maxDuration, "At most this long"),
-                 AddTime(command, "--since", filter.since,
-                         "Began at or after this UTC time, or this long ago", TimeArgument),
-                 AddTime(command, "--until", filter.until, "Began before it", TimeArgument),
-                 AddList(command, "--annotation", "KEY=PATTERN", filter.annotations, "Has this annotation"),
-                 AddList(command, "--fingerprint", "HEX", filter.fingerprints,
-                         "In this group; a prefix will do"),
-                 AddList(command, "--hide", "PATTERN", options_.source.hide.functions,
-                         "Give these functions' time to their callers"),
-                 AddList(command, "--hide-module", "PATTERN", options_.source.hide.modules,
-                         "The same for all functions of these modules"),
-                 AddList(command, "--own", "PATTERN", options_.source.own.patterns,
-                         "These modules, files or functions are yours to blame; !PATTERN: are not"),
-             }) {
-            option->group("Filters (patterns are globs, and may be repeated)");
-        }
-        if (name != "diff") {
-            command
-                .add_option("inputs", options_.inputs,
-                            "Blobs, logs with ToJson() lines, or folders; - is standard input")
-                ->type_name("FILE|DIR")
-                ->required();
-        }
-        return command;
-    }
-
-    void AddPrint() {
-        CLI::App& command = AddReader("print", "Print each report, oldest first", kPrintHelp,
-                                      {"report", "tree", "heaviest", "full", "json"});
-        command.add_flag("-a,--all-frames", options_.allFrames,
-                         "Show runtime glue, slight callees and whole names");
-        command
-            .add_option("--maps", options_.mapsFile,
-                        "A saved /proc/PID/maps, to name a frame map's addresses")
-            ->type_name("FILE");
-    }
-
-    void AddExport() {
-        CLI::App& command =
-            AddReader("export", "Write reports in the format of another tool", kExportHelp, ExportFormats());
-        command
-            .add_option("-o,--output", options_.output, "The file, or sentry's folder; - is standard output")
-            ->type_name("OUT")
-            ->required();
-    }
-
-    void AddSummary() {
-        CLI::App& command = AddReader("summary", "Group stalls by culprit, ranked by total time",
-                                      kSummaryHelp, {"text", "json", "csv"});
-        AddTime(command, "--budget", options_.timeBudget,
-                "Exit with 3 if the stalls add up to more than this");
-        const auto store = [this](const std::string& text) {
-            options_.countBudget = ParseNumber<uint64_t>(text);
-            if (!options_.countBudget) {
-                throw CLI::ValidationError("--budget-count", fmt::format("'{}' is not a count", text));
-            }
-        };
-        command
-            .add_option_function<std::string>("--budget-count", store,
-                                              "Exit with 3 if there are more stalls than this")
-            ->type_name("COUNT");
-    }
-
-    void AddDiff() {
-        CLI::App& command = AddReader("diff", "Show the groups that are new, gone, better and worse",
-                                      kDiffHelp, {"text", "json"});
-        constexpr double kLeastDivisor = 1e-9;
-        AddNumber(command, "--old-divisor", options_.oldDivisor, kLeastDivisor,
-                  "How much OLD was used, such as its device-hours");
-        AddNumber(command, "--new-divisor", options_.newDivisor, kLeastDivisor,
-                  "How much NEW was used, in the same unit");
-        AddNumber(command, "--tolerance", options_.tolerancePercent, 0,
-                  "The change, in percent, that counts as none; the default is 10");
-        command.add_option("OLD", oldInput_, "The earlier release's reports")
-            ->type_name("FILE|DIR")
-            ->required();
-        command.add_option("NEW", newInput_, "The later release's reports")
-            ->type_name("FILE|DIR")
-            ->required();
-    }
-
-    void AddOthers() {
-        CLI::App& unwind =
-            *app_.add_subcommand("unwind", "Print the stack in each raw snapshot")->footer(kUnwindHelp);
-        AddSymbols(unwind);
-        unwind.add_option("snapshots", options_.inputs, "Files from WriteSnapshot; - is standard input")
-            ->type_name("FILE")
-            ->required();
-
-        CLI::App& run =
-            *app_.add_subcommand("run", "Watch the event loops of an unmodified program")->footer(kRunHelp);
-        AddTime(run, "--jank", run_.jank, "The jank threshold; the default is 150ms");
-        AddTime(run, "--hang", run_.hang, "The hang threshold; the default is 5s");
-        AddTime(run, "--startup", run_.startUp,
-                "Report a process that takes this long to reach its first loop");
-        const auto storeDir = [this](const std::string& dir) { run_.dir = dir; };
-        run.add_option_function<std::string>("--dir", storeDir,
-                                             "Write blobs here; without it reports go to standard error")
-            ->type_name("DIR");
-
-        app_.add_subcommand("selftest", "Try both sampling paths on this kernel, and say what holds")
-            ->footer(kSelfTestHelp);
-    }
-
-    /// Moves the program that `run` starts out of the arguments, so that its own are never parsed.
-    void TakeProgram(Words& arguments) {
-        if (arguments.empty() || arguments.front() != "run") {
-            return;
-        }
-        size_t ours = 1;
-        while (ours < arguments.size() && arguments[ours].starts_with('-') && arguments[ours] != "--") {
-            const std::string& word = arguments[ours++];
-            ours += word.find('=') == std::string::npos && word != "-h" && word != "--help" ? 1U : 0U;
-        }
-        if (ours < arguments.size()) {
-            run_.command.assign(
-                arguments.begin() + static_cast<long>(ours) + (arguments[ours] == "--" ? 1 : 0),
-                arguments.end());
-            arguments.resize(ours);
-        }
-    }
-
-    bool WantsColor() const {
-        const auto variable = [](const char* name) {
-            const char* value = std::getenv(name);
-            return std::string_view(value != nullptr ? value : "");
-        };
-        return color_ == "always" || (color_ == "auto" && isatty(STDOUT_FILENO) != 0 &&
-                                      variable("NO_COLOR").empty() && variable("TERM") != "dumb");
-    }
-
-    int Dispatch(const std::string& name, Console& console) {
-        if (name == "run") {
-            if (run_.command.empty()) {
-                throw CLI::RequiredError("a command after --");
-            }
-            return RunCommand(run_);
-        }
-        if (name == "selftest") {
-            return RunSelfTest();
-        }
-        UseMallocForArena();
-        // Standard input is read by the byte otherwise.
-        std::ios::sync_with_stdio(false);
-        std::cin.tie(nullptr);
-        if (name == "unwind") {
-            ReportSource source(options_.source, console);
-            const int status = RunUnwind(options_.inputs, options_.source.symbolDirs, source.Symbols());
-            std::cout.flush();
-            return std::max(status, source.Finish());
-        }
-
-        std::string& format = options_.format;
-        format = format.empty() ? defaultFormats_.at(name) : format;
-        options_.color = WantsColor();
-        if (!options_.source.hide.Empty() &&
-            (format == "tree" || format == "heaviest" || format == "full" || format == "framemap")) {
-            throw CLI::ValidationError("--hide", fmt::format("the {} format always has every frame", format));
-        }
-        if (name == "diff") {
-            options_.inputs = {oldInput_, newInput_};
-            return RunDiff(options_, console);
-        }
-        return (name == "print" ? RunPrint : name == "export" ? RunExport : RunSummary)(options_, console);
-    }
-
-    CLI::App app_{"Reads the reports of stalled threads, and watches programs for stalls.", "stackprinter"};
-    ReportOptions options_;
-    RunOptions run_;
-    std::map<std::string, std::string> defaultFormats_;
-    std::string color_ = "auto";
-    std::string oldInput_;
-    std::string newInput_;
-};
 
 }  // namespace
 }  // namespace stackprinter::detail
 
 int main(int argc, char** argv) {
     using namespace stackprinter::detail;
+    CatchRefusedStackGrowth();
     Console console(std::cerr, isatty(STDERR_FILENO) != 0);
     try {
-        const int status = CommandLine().Run({argv + std::min(argc, 1), argv + argc}, console);
+        const auto parsed = ParseCommandLine({argv + std::min(argc, 1), argv + argc}, console);
+        const Invocation* invocation = std::get_if<Invocation>(&parsed);
+        const int status = invocation != nullptr ? Dispatch(*invocation, console) : std::get<int>(parsed);
         if (!std::cout.flush()) {
             throw std::runtime_error("cannot write to standard output");
         }

@@ -71,7 +71,6 @@ int RunPrint(const ReportOptions& options, Console& console) {
     if (count == 0 && options.format != "json") {
         console.Note("no report to print");
     }
-    std::cout.flush();
     return source.Finish();
 }
 

@@ -1,4 +1,5 @@
-// The commands that read reports. Each writes to standard output and returns the tool's exit status.
+// The commands that read reports or snapshots. Each writes to standard output and returns the tool's exit
+// status.
 #pragma once
 
 #include <optional>
@@ -33,5 +34,6 @@ int RunPrint(const ReportOptions& options, Console& console);
 int RunExport(const ReportOptions& options, Console& console);
 int RunSummary(const ReportOptions& options, Console& console);
 int RunDiff(const ReportOptions& options, Console& console);
+int RunUnwind(const ReportOptions& options, Console& console);
 
 }  // namespace stackprinter::detail

@@ -10,6 +10,8 @@
 #include "debuginfo/missing_symbols.h"
 #include "grouping/groups.h"
 #include "reading/filter.h"
+#include "reading/held_reports.h"
+#include "reading/name_cache.h"
 #include "reading/report_reader.h"
 
 namespace stackprinter::detail {
@@ -26,40 +28,28 @@ struct SourceOptions {
 class ReportSource {
 public:
     using Inputs = std::span<const std::string>;
+    using Visit = std::function<void(const NamedReport&, const std::string& source)>;
 
     ReportSource(const SourceOptions& options, Console& console);
 
-    /// Reads everything, keeping each report as compact as its blob, for VisitOldestFirst.
+    /// Reads everything, for VisitOldestFirst.
     void Load(Inputs inputs, const decltype(ReportSink::onFrameMap)& onFrameMap = {});
-    size_t Loaded() const { return kept_.size(); }
-    void VisitOldestFirst(const std::function<void(const NamedReport&, const std::string& source)>& visit);
+    size_t Loaded() const { return loaded_.Wanted(); }
+    void VisitOldestFirst(const Visit& visit);
 
     /// For work that takes stalls in any order, on any thread: see StreamReports. Gives the number visited.
-    uint64_t Stream(Inputs inputs,
-                    const std::function<void(const NamedReport&, const std::string& source)>& visit);
+    uint64_t Stream(Inputs inputs, const Visit& visit);
 
     /// Streams. Beyond the groups it keeps eight bytes for each stall, and hangs with no end yet.
     Groups Group(Inputs inputs);
 
-    /// Says which symbols were missing, and returns the exit status.
+    /// After what is on standard output, says which symbols were missing, and returns the exit status.
     int Finish();
 
     DebugSymbolizer& Symbols() { return symbolizer_; }
 
 private:
-    /// A copy with a greater rank shows a later state of the stall.
-    using Rank = std::pair<bool, Nanos>;
-    struct Kept {
-        Rank rank;
-        Nanos start{};
-        uint64_t id = 0;
-        String blob;  ///< Empty if the filter refused it.
-        RecordedNames names;
-        std::string source;
-    };
-
-    static Rank RankOf(const ReportData& report);
-    NamedReport Name(const LoadedReport& report);
+    void Show(const LoadedReport& report, const Visit& visit);
     std::optional<Stall> AdmittedStall(const LoadedReport& report);
     bool Admits(const LoadedReport& report);
     void NoteIfNone(uint64_t read, uint64_t admitted);
@@ -67,8 +57,9 @@ private:
     const SourceOptions& options_;
     Console& console_;
     DebugSymbolizer symbolizer_;
+    NameCache names_;
     SymbolNeeds needs_;
-    std::vector<Kept> kept_;
+    HeldReports loaded_;
 };
 
 }  // namespace stackprinter::detail

@@ -75,7 +75,6 @@ int RunSummary(const ReportOptions& options, Console& console) {
     } else {
         PrintSummaryText(groups, options.color);
     }
-    std::cout.flush();
 
     // What could not be read can only add to the total, so being over budget is the surer news.
     int status = source.Finish();

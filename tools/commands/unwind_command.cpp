@@ -4,7 +4,7 @@
 #include <fstream>
 #include <iostream>
 
-#include "commands/commands.h"
+#include "commands/report_commands.h"
 #include "core/text.h"
 #include "print/inert_text.h"
 #include "print/stack_text.h"
@@ -38,11 +38,10 @@ std::string SnapshotText(const SnapshotData& snapshot, const WalkedStack& stack,
 
 }  // namespace
 
-int RunUnwind(const std::vector<std::string>& snapshots, const std::vector<std::string>& symbolDirs,
-              Symbolizer& symbolizer) {
-    OfflineUnwinder unwinder(symbolDirs);
-    int status = kExitDone;
-    for (const std::string& path : snapshots) {
+int RunUnwind(const ReportOptions& options, Console& console) {
+    ReportSource source(options.source, console);
+    OfflineUnwinder unwinder(options.source.symbolDirs);
+    for (const std::string& path : options.inputs) {
         try {
             std::ifstream file;
             if (path != "-" && (file.open(path, std::ios::binary), !file)) {
@@ -51,15 +50,14 @@ int RunUnwind(const std::vector<std::string>& snapshots, const std::vector<std::
             std::istream& in = path == "-" ? std::cin : file;
             do {
                 const SnapshotData snapshot = DecodeSnapshot(in);
-                const std::string text = SnapshotText(snapshot, unwinder.Unwind(snapshot), symbolizer);
+                const std::string text = SnapshotText(snapshot, unwinder.Unwind(snapshot), source.Symbols());
                 std::cout << Printable(path) << ": " << text << '\n';
             } while (in.peek() != std::char_traits<char>::eof());
         } catch (const FormatError& error) {
-            std::cerr << Printable(fmt::format("stackprinter: {}: {}", path, error.what())) << '\n';
-            status = kExitBadInput;
+            console.BadInput(path, error.what());
         }
     }
-    return status;
+    return source.Finish();
 }
 
 }  // namespace stackprinter::detail

@@ -5,6 +5,17 @@
 namespace stackprinter::detail {
 
 uint32_t FrameTable::Add(const TimelineFrame& frame) {
+    if (frame.serial == 0) {
+        return AddEntry(frame);
+    }
+    const auto [number, added] = serials_.Add(frame.serial);
+    if (added) {
+        entryOfSerial_.push_back(AddEntry(frame));
+    }
+    return entryOfSerial_[number];
+}
+
+uint32_t FrameTable::AddEntry(const TimelineFrame& frame) {
     const uint32_t function = AddFunction(frame);
     const bool byLine = lines_ == Lines::kOfAll || frame.IsScript();
     const uint32_t line = byLine ? frame.line : 0;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/key_numbers.h"
 #include "export/hash_interner.h"
 #include "export/timeline.h"
 
@@ -44,6 +45,7 @@ public:
 private:
     using Key = std::array<uint32_t, 3>;
 
+    uint32_t AddEntry(const TimelineFrame& frame);
     uint32_t AddFunction(const TimelineFrame& frame);
     uint32_t AddText(std::string_view text) { return texts_.Add(text).first; }
 
@@ -53,6 +55,9 @@ private:
     HashInterner<Key> entryNumbers_;
     std::vector<Function> functions_;
     std::vector<Entry> entries_;
+    // These spare a frame that was seen before the look-up of its texts.
+    KeyNumbers serials_;
+    std::vector<uint32_t> entryOfSerial_;
 };
 
 }  // namespace stackprinter::detail

@@ -42,6 +42,17 @@ constexpr std::string_view kWallSampleType = "wall";
 
 }  // namespace
 
+PprofWriter::Labels PprofWriter::Label(uint64_t key, uint64_t value) {
+    Labels encoded;
+    {
+        protozero::pbf_builder<SampleField> sample(encoded);
+        protozero::pbf_builder<LabelField> label(sample, SampleField::kLabel);
+        label.add_uint64(LabelField::kKey, key);
+        label.add_uint64(LabelField::kString, value);
+    }
+    return encoded;
+}
+
 PprofWriter::PprofWriter(std::ostream& out) : gzip_(out) {
     AddString("");  // The format reserves index 0 for it.
     AddSampleType("samples", "count");
@@ -105,9 +116,8 @@ uint64_t PprofWriter::AddFunction(const TimelineFrame& frame) {
     return index + 1;
 }
 
-uint64_t PprofWriter::AddLocation(std::span<const TimelineFrame* const> frames) {
+uint64_t PprofWriter::AddLocation(uint64_t mapping, std::span<const TimelineFrame* const> frames) {
     const TimelineFrame& first = *frames.front();
-    const uint64_t mapping = first.module != nullptr ? AddMapping(*first.module) : 0;
     const uint64_t address = first.origin != nullptr && !first.IsScript() ? first.origin->address : 0;
     locationKey_ = {mapping, address};
     for (const TimelineFrame* frame : frames) {
@@ -138,11 +148,7 @@ void PprofWriter::AddSample(const std::vector<uint64_t>& locations, uint64_t cou
         message.add_packed_uint64(SampleField::kLocationId, locations.begin(), locations.end());
         const std::array<uint64_t, 2> values{count, us * 1000};
         message.add_packed_uint64(SampleField::kValue, values.begin(), values.end());
-        for (const auto& [key, value] : labels) {
-            protozero::pbf_builder<LabelField> label(message, SampleField::kLabel);
-            label.add_uint64(LabelField::kKey, key);
-            label.add_uint64(LabelField::kString, value);
-        }
+        pending_ += labels;
     }
     if (pending_.size() >= kBatchBytes) {
         Flush();

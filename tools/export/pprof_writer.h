@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "export/gzip_writer.h"
@@ -17,8 +16,10 @@ namespace stackprinter::detail {
 /// is written when first used, and only the tables' keys stay in memory.
 class PprofWriter {
 public:
-    /// Keys and values, as indices of strings.
-    using Labels = std::vector<std::pair<uint64_t, uint64_t>>;
+    /// Encoded once for all the samples that have them. They can be joined.
+    using Labels = std::string;
+    /// The key and the value are indices of strings.
+    static Labels Label(uint64_t key, uint64_t value);
 
     explicit PprofWriter(std::ostream& out);
 
@@ -29,7 +30,8 @@ public:
     /// The id of a module's mapping. pprof takes the first one for the main program.
     uint64_t AddMapping(const Module& module);
     /// The id of one address: its inlined functions, innermost first, then the one that holds them.
-    uint64_t AddLocation(std::span<const TimelineFrame* const> frames);
+    /// `mapping` is 0 if it has no module.
+    uint64_t AddLocation(uint64_t mapping, std::span<const TimelineFrame* const> frames);
     /// `locations` go innermost first.
     void AddSample(const std::vector<uint64_t>& locations, uint64_t count, uint64_t us, const Labels& labels);
     void Finish(Nanos earliestStart);

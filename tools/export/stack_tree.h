@@ -29,7 +29,7 @@ private:
     uint32_t Child(uint32_t parent, uint32_t entry);
 
     FrameTable frames_;
-    HashInterner<uint64_t> nodeNumbers_;
+    KeyNumbers nodeNumbers_;
     std::vector<Node> nodes_{{0, 0}};
 };
 

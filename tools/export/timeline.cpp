@@ -7,13 +7,15 @@
 
 #include "analysis/function_tree.h"
 #include "core/interner.h"
+#include "core/key_numbers.h"
 
 namespace stackprinter::detail {
 namespace {
 
 class TimelineBuilder {
 public:
-    TimelineBuilder(const NamedReport& report, Timeline& timeline) : report_(report), timeline_(timeline) {}
+    TimelineBuilder(const NamedReport& report, Timeline& timeline)
+        : report_(report), timeline_(timeline), stacks_(report.data.samples.size()) {}
 
     /// Rounds the running sum and not each weight, so that no error builds up.
     void AddCounted(Track& track, const std::vector<const Sample*>& samples) {
@@ -71,7 +73,7 @@ private:
     }
 
     uint32_t AddStack(StackId id, StackEnd end) {
-        const auto [index, added] = stacks_.Add({id, end});
+        const auto [index, added] = stacks_.Add(static_cast<uint32_t>(end), static_cast<uint32_t>(id));
         if (added) {
             TimelineStack stack{report_.Stack(id), id != kNoStack, end};
             if (!stack.sampled || end != StackEnd::kComplete) {
@@ -80,7 +82,7 @@ private:
             std::reverse(stack.frames.begin(), stack.frames.end());
             timeline_.stacks.push_back(std::move(stack));
         }
-        return static_cast<uint32_t>(index);
+        return index;
     }
 
     uint32_t AddMarker(std::string_view name) {
@@ -93,7 +95,7 @@ private:
 
     const NamedReport& report_;
     Timeline& timeline_;
-    Interner<std::pair<StackId, StackEnd>> stacks_;
+    KeyNumbers stacks_;
     Interner<std::string_view> markers_;
 };
 
@@ -122,13 +124,14 @@ Timeline MakeTimeline(const NamedReport& report, std::string_view source) {
     for (const NamedFrame& frame : report.frames) {
         const NamedFunction& function = report.FunctionOf(frame);
         timeline.frames.push_back({function.label, frame.file, frame.line, frame.inlined, function.Own(),
-                                   function.glue, frame.origin, function.module});
+                                   function.glue, frame.origin, function.module, frame.serial});
     }
 
     TimelineBuilder builder(report, timeline);
     const SamplesByThread samples = SplitByThread(data);
     for (const ThreadInfo& thread : data.threads) {
         Track& track = timeline.tracks.emplace_back(Track{&thread, IsCounted(data, thread)});
+        track.spans.reserve(samples.at(thread.tid).size() + 1);
         if (track.counted) {
             builder.AddCounted(track, samples.at(thread.tid));
         } else {

@@ -29,6 +29,7 @@ struct TimelineFrame {
     bool glue = false;
     const Frame* origin = nullptr;  ///< Null for a marker, which stands for missing frames.
     const Module* module = nullptr;
+    uint32_t serial = 0;  ///< NamedFrame::serial.
 };
 
 struct TimelineStack {

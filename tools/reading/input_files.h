@@ -15,6 +15,7 @@ struct InputFile {
     /// The user named it, so it may be a pipe, and holding no report is worth a message.
     bool named = false;
 
+    std::string Name() const { return path == "-" ? "(standard input)" : path; }
     bool IsBlob() const { return path.ends_with(".spr"); }
     bool IsLog() const { return path.ends_with(".log") || path.ends_with(".jsonl"); }
 };
