@@ -7,6 +7,8 @@
 
 namespace stackprinter::detail {
 
+class UnindexedFrames;
+
 struct CodeModule {
     Module module;
     uint64_t unwindIndex = 0;  ///< Where .eh_frame_hdr is loaded; 0 if there is none to read.
@@ -23,6 +25,9 @@ public:
     virtual const CodeModule* Find(uint64_t pc) = 0;
     /// Reads code or unwind tables. Cannot fault.
     virtual bool Read(uint64_t address, void* buffer, size_t size) = 0;
+    /// The unwind tables that the module's index does not lead to. They are read at first need, and stay
+    /// valid as long as `module`, which Find gave.
+    virtual const UnindexedFrames* Unindexed(const CodeModule& /*module*/) { return nullptr; }
     /// The bits of a return address that are not its signature. They depend on the kernel that ran the code.
     virtual uint64_t CodeAddressMask() const { return arch::OwnCodeAddressMask(); }
 };

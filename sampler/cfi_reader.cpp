@@ -3,12 +3,14 @@
 #include <libunwind.h>
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 
 #include "os/fork_guard.h"
 #include "sampler/arch/cpu.h"
 #include "sampler/cfi_filter.h"
 #include "sampler/known_module.h"
+#include "sampler/unindexed_frames.h"
 
 // libunwind exports this for remote unwinders, but no header declares it.
 extern "C" int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_dyn_info_t*,
@@ -36,6 +38,23 @@ std::optional<int32_t> WordOffset(uint64_t address, uint64_t base) {
     return narrow == offset && offset % 8 == 0 ? std::optional(narrow) : std::nullopt;
 }
 
+// libunwind takes only indexes. So an entry that we found ourselves gets one of its own, at a made-up
+// address: its one row matches every pc, and leads to the index's base.
+constexpr uint64_t kOneEntryTable = UnindexedFrames::kCopyAddress - 8;
+constexpr uint64_t kRowForEveryPc = 0x80000000;
+
+// Serves UnindexedFrames::Copy at its made-up address.
+struct CopiedTable final : AddressSpace {
+    const CodeModule* Find(uint64_t /*pc*/) override { return nullptr; }
+    bool Read(uint64_t address, void* buffer, size_t size) override {
+        const uint64_t offset = address - UnindexedFrames::kCopyAddress;
+        std::memset(buffer, 0, size);  // libunwind reads whole words, which may pass the end.
+        return offset < bytes.size() && bytes.copy(static_cast<char*>(buffer), size, offset) > 0;
+    }
+
+    std::string_view bytes;
+};
+
 // The argument of every accessor.
 struct CfiContext {
     AddressSpace& space;
@@ -46,31 +65,55 @@ struct CfiContext {
     bool readVectorLength = false;
     std::optional<StackEnd> failure;
     CfiFilter filter;
+    CopiedTable copy;
 };
+
+// Looks `pc` up in a table of `count` entries at `entries`, whose offsets count from `base`.
+int SearchTable(unw_addr_space_t handle, uint64_t pc, uint64_t base, uint64_t entries, uint64_t count,
+                unw_proc_info_t* info, int needUnwindInfo, CfiContext& context) {
+    unw_dyn_info_t table{};
+    table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
+    table.start_ip = pc;
+    table.end_ip = pc + 1;
+    table.u.rti.segbase = base;
+    table.u.rti.table_data = entries;
+    table.u.rti.table_len = count;  // In words, and an entry is one word.
+    return UNW_OBJ(dwarf_search_unwind_table)(handle, pc, &table, info, needUnwindInfo, &context);
+}
+
+[[gnu::cold]] int SearchUnindexed(unw_addr_space_t handle, uint64_t pc, unw_proc_info_t* info,
+                                  int needUnwindInfo, CfiContext& context) {
+    const uint64_t bias = context.module.module.bias;
+    const UnindexedFrames* frames = context.space.Unindexed(context.module);
+    const uint64_t entry = frames != nullptr ? frames->EntryFor(pc - bias) : 0;
+    if (entry == 0) {
+        return -UNW_ENOINFO;
+    }
+    if (entry < UnindexedFrames::kCopyAddress) {
+        return SearchTable(handle, pc, bias + entry, kOneEntryTable, 1, info, needUnwindInfo, context);
+    }
+    context.copy.bytes = frames->Copy();
+    const int result =
+        SearchTable(handle, pc - bias, entry, kOneEntryTable, 1, info, needUnwindInfo, context);
+    info->start_ip += bias;  // The copy holds the module's own addresses.
+    info->end_ip += bias;
+    return result;
+}
 
 int FindProcedure(unw_addr_space_t handle, unw_word_t pc, unw_proc_info_t* info, int needUnwindInfo,
                   void* raw) {
     auto& context = *static_cast<CfiContext*>(raw);
-    // Version 1, with the encodings that every linker writes: 32-bit pointer, count and table entries.
-    struct {
-        std::array<uint8_t, 4> encodings;
-        uint32_t frames;
-        uint32_t count;
-    } header{};
-    const uint64_t index = context.module.unwindIndex;
-    if (index == 0 || !context.space.Read(index, &header, sizeof header) ||
-        header.encodings != std::array<uint8_t, 4>{1, 0x1b, 0x03, 0x3b} ||
-        !context.module.module.Contains(pc)) {
+    if (!context.module.module.Contains(pc)) {
         return -UNW_ENOINFO;
     }
-    unw_dyn_info_t table{};
-    table.format = UNW_INFO_FORMAT_REMOTE_TABLE;
-    table.start_ip = context.module.module.start;
-    table.end_ip = context.module.module.end;
-    table.u.rti.segbase = index;
-    table.u.rti.table_data = index + sizeof header;
-    table.u.rti.table_len = header.count;  // In words, and an entry is one word.
-    const int result = UNW_OBJ(dwarf_search_unwind_table)(handle, pc, &table, info, needUnwindInfo, raw);
+    const uint64_t index = context.module.unwindIndex;
+    const uint32_t count = IndexedFunctions(context.space, context.module);
+    int result = count == 0 ? -UNW_ENOINFO
+                            : SearchTable(handle, pc, index, index + kIndexHeaderBytes, count, info,
+                                          needUnwindInfo, context);
+    if (result == -UNW_ENOINFO) {
+        result = SearchUnindexed(handle, pc, info, needUnwindInfo, context);
+    }
     if (result >= 0 && needUnwindInfo != 0 && info->unwind_info != nullptr) {
         // libunwind's dwarf_cie_info begins with the bounds of the CIE's instructions, then the FDE's.
         // KnowsLibunwindLayout checks that.
@@ -86,18 +129,23 @@ int AccessMemory(unw_addr_space_t /*handle*/, unw_word_t address, unw_word_t* va
     if (write != 0) {
         return -UNW_EINVAL;
     }
+    const bool inCopy = address - UnindexedFrames::kCopyAddress < context.copy.bytes.size();
+    AddressSpace& tables = inCopy ? context.copy : context.space;
     if (stack == nullptr && address >= kTagBase) {
         *value = address + kLoaded;
+    } else if (address == kOneEntryTable) {
+        *value = kRowForEveryPc;
     } else if (stack != nullptr && stack->Load(address, *value)) {
         return 0;
-    } else if (!context.module.module.Contains(address) && !context.module.module.Contains(address + 7)) {
+    } else if (!inCopy && !context.module.module.Contains(address) &&
+               !context.module.module.Contains(address + 7)) {
         context.failure = StackEnd::kTruncated;
         return -UNW_EINVAL;
-    } else if (!context.space.Read(address, value, 8)) {
+    } else if (!tables.Read(address, value, 8)) {
         context.failure = StackEnd::kNoUnwindInfo;
         return -UNW_EINVAL;
     } else if (arch::kMaySignReturnAddresses) {
-        context.filter.Apply(context.space, address, *value);
+        context.filter.Apply(tables, address, *value);
     }
     return 0;
 }

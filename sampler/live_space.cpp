@@ -9,6 +9,8 @@
 
 #include "os/clock.h"
 #include "os/elf_layout.h"
+#include "os/module_finder.h"
+#include "os/own_image.h"
 #include "os/proc_files.h"
 #include "os/safe_read.h"
 
@@ -79,15 +81,15 @@ uint64_t EndBeforeGap(const ElfLayout& layout) {
     return end;
 }
 
-String MappedPath(uint64_t pc) {
-    String path;
-    ForEachOwnMapping([&](const Mapping& mapping) {
-        if (pc >= mapping.start && pc < mapping.end) {
-            path = mapping.path;
+// Where the program's ELF header is, less its bias. The program headers need not lie beside it.
+uint64_t ProgramLinkAddress() {
+    for (uint64_t index = 0; index < getauxval(AT_PHNUM); ++index) {
+        const auto part = SafeRead<Elf64_Phdr>(getauxval(AT_PHDR) + index * sizeof(Elf64_Phdr));
+        if (part && part->p_type == PT_LOAD) {
+            return part->p_vaddr - part->p_offset;
         }
-        return pc >= mapping.end;
-    });
-    return path;
+    }
+    return 0;
 }
 
 }  // namespace
@@ -149,12 +151,15 @@ const CodeModule* LiveSpace::Lookup(uint64_t pc, std::string_view knownPath) {
         known->signature == Signature(object, known->signatureAddress, known->code.module)) {
         return Use(*known);
     }
+    return Discover(object, pc, knownPath);
+}
 
+[[gnu::cold]] const CodeModule* LiveSpace::Discover(const dl_find_object& object, uint64_t pc,
+                                                    std::string_view knownPath) {
     // The ELF header is at the load address, unless the module was linked for a fixed one.
     const bool isProgram = SameObject(object, getauxval(AT_ENTRY));
     const uint64_t bias = ReadLinkMap(object).l_addr;
-    std::optional<ElfLayout> layout =
-        ReadMappedElfLayout(isProgram ? getauxval(AT_PHDR) & ~(kPage - 1) : bias);
+    std::optional<ElfLayout> layout = ReadMappedElfLayout(bias + (isProgram ? ProgramLinkAddress() : 0));
     layout = layout ? layout : ReadMappedElfLayout(reinterpret_cast<uint64_t>(object.dlfo_map_start));
     if (!layout) {
         return nullptr;
@@ -185,6 +190,19 @@ const CodeModule* LiveSpace::Lookup(uint64_t pc, std::string_view knownPath) {
     Box<Entry>& stored = entries_[module.end];
     stored = std::move(entry);
     return Use(*stored);
+}
+
+[[gnu::cold]] const UnindexedFrames* LiveSpace::Unindexed(const CodeModule& module) {
+    const auto found = entries_.upper_bound(module.module.start);
+    if (found == entries_.end() || &found->second->code != &module || module.module.path == "[vdso]") {
+        return nullptr;
+    }
+    std::optional<UnindexedFrames>& frames = found->second->unindexed;
+    if (!frames) {
+        frames.emplace().AddFrom(OpenModuleFile(module.module), IndexedFunctions(*this, module) == 0);
+        frames->AddFrom(OpenSystemDebugFile(module.module), false);
+    }
+    return &*frames;
 }
 
 Vector<Module> LiveSpace::Found() const {

@@ -3,6 +3,9 @@
 #include "core/pages.h"
 #include "core/report_data.h"
 #include "sampler/address_space.h"
+#include "sampler/unindexed_frames.h"
+
+struct dl_find_object;
 
 namespace stackprinter::detail {
 
@@ -18,6 +21,7 @@ public:
 
     const CodeModule* Find(uint64_t pc) override;
     bool Read(uint64_t address, void* buffer, size_t size) override;
+    const UnindexedFrames* Unindexed(const CodeModule& module) override;
 
     /// The modules found since NextStack.
     Vector<Module> Found() const;
@@ -36,11 +40,13 @@ private:
         String signature;
         uint64_t checkedFor = 0;  ///< The value of stack_ when it was last found in place.
         Nanos trustedFrom{};      ///< Later than its discovery, if modules were changing quickly then.
+        std::optional<UnindexedFrames> unindexed;
     };
     static constexpr size_t kPage = 4096;
     static constexpr size_t kCachedPages = 16;
 
     const CodeModule* Lookup(uint64_t pc, std::string_view knownPath);
+    const CodeModule* Discover(const dl_find_object& object, uint64_t pc, std::string_view knownPath);
     const CodeModule* Use(Entry& entry);
     void Retire(uint64_t start, uint64_t end);
 

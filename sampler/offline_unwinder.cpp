@@ -52,7 +52,7 @@ const WalkedStack& OfflineUnwinder::Unwind(const SnapshotData& snapshot) {
     return unwinder_.Unwind(*this, snapshot.View(), kMaxTraceFrames);
 }
 
-const OfflineUnwinder::Image& OfflineUnwinder::ImageOf(const Module& module) {
+OfflineUnwinder::Image& OfflineUnwinder::ImageOf(const Module& module) {
     // Rules are cached by the offset from the module's start, so that is part of what must agree.
     const String key =
         Format("{} {} {} {}", std::string_view(module.buildId), module.unwindHash, module.start - module.bias,
@@ -80,7 +80,7 @@ const OfflineUnwinder::Placed* OfflineUnwinder::Place(uint64_t address) {
     if (module == snapshot_->modules.end()) {
         return nullptr;
     }
-    const Image& image = ImageOf(*module);
+    Image& image = ImageOf(*module);
     const uint64_t index =
         image.layout && image.layout->unwindIndex != 0 ? module->bias + image.layout->unwindIndex : 0;
     return &placed_.emplace_back(Placed{{*module, index, image.serial}, &image});
@@ -89,6 +89,21 @@ const OfflineUnwinder::Placed* OfflineUnwinder::Place(uint64_t address) {
 const CodeModule* OfflineUnwinder::Find(uint64_t pc) {
     const Placed* placed = Place(pc);
     return placed != nullptr ? &placed->code : nullptr;
+}
+
+[[gnu::cold]] const UnindexedFrames* OfflineUnwinder::Unindexed(const CodeModule& module) {
+    const Placed* placed = Place(module.module.start);
+    if (placed == nullptr || !placed->image->layout) {
+        return nullptr;
+    }
+    std::optional<UnindexedFrames>& frames = placed->image->unindexed;
+    if (!frames) {
+        frames.emplace().AddFrom(placed->image->file, IndexedFunctions(*this, module) == 0);
+        for (const ModuleFile& file : finder_.Find(module.module).matching) {
+            frames->AddFrom(file.Open(), false);
+        }
+    }
+    return &*frames;
 }
 
 bool OfflineUnwinder::Read(uint64_t address, void* buffer, size_t size) {

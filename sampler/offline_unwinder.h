@@ -5,6 +5,7 @@
 
 #include "os/elf_layout.h"
 #include "os/module_finder.h"
+#include "sampler/unindexed_frames.h"
 #include "sampler/unwinder.h"
 
 namespace stackprinter::detail {
@@ -24,17 +25,19 @@ private:
         File file;
         std::optional<ElfLayout> layout;  ///< None if no file of this build was found.
         uint32_t serial = 0;
+        std::optional<UnindexedFrames> unindexed;
     };
     struct Placed {
         CodeModule code;
-        const Image* image = nullptr;
+        Image* image = nullptr;
     };
 
     const CodeModule* Find(uint64_t pc) override;
     bool Read(uint64_t address, void* buffer, size_t size) override;
+    const UnindexedFrames* Unindexed(const CodeModule& module) override;
     uint64_t CodeAddressMask() const override { return codeAddressMask_; }
     const Placed* Place(uint64_t address);
-    const Image& ImageOf(const Module& module);
+    Image& ImageOf(const Module& module);
 
     ModuleFinder finder_;
     std::map<std::string, Image> images_;  ///< By build id, or by path where there is none.

@@ -46,9 +46,23 @@ UnwindRule RuleInVdso(AddressSpace& /*space*/, uint64_t /*pc*/) {
     return {};
 }
 
-// Nothing on this CPU needs to see through them.
-uint64_t FollowLinkerStub(AddressSpace& /*space*/, uint64_t target) {
-    return target;
+// jmp *slot(%rip), which endbr64 and a bnd prefix may come before.
+[[gnu::cold]] uint64_t FollowLinkerStub(AddressSpace& space, uint64_t target) {
+    std::array<char, 11> bytes{};
+    if (!space.Read(target, bytes.data(), bytes.size())) {
+        return target;
+    }
+    const std::string_view code(bytes.data(), bytes.size());
+    size_t at = code.starts_with("\xf3\x0f\x1e\xfa") ? 4 : 0;
+    at += code[at] == '\xf2' ? 1U : 0U;
+    int32_t displacement = 0;
+    std::memcpy(&displacement, &bytes[at + 2], sizeof displacement);
+    uint64_t function = 0;
+    // A slot that is read from a file has not been filled in.
+    const bool isStub = code[at] == '\xff' && code[at + 1] == '\x25' &&
+                        space.Read(target + at + 6 + static_cast<uint64_t>(displacement), &function, 8) &&
+                        space.Find(function) != nullptr;
+    return isStub ? function : target;
 }
 
 bool FollowsSystemCall(AddressSpace& space, uint64_t pc) {

@@ -1,9 +1,13 @@
 #include "os/elf_image.h"
 
+#include <zlib.h>
+
 #include <algorithm>
 #include <cstring>
+#include <span>
 
 #include "core/text.h"
+#include "os/own_image.h"
 #include "os/safe_read.h"
 
 namespace stackprinter::detail {
@@ -12,6 +16,35 @@ namespace {
 // Real images have about a dozen program headers and under 1 KiB of notes.
 constexpr size_t kMaxProgramHeaders = 512;
 constexpr size_t kMaxNoteBytes = size_t{16} << 10;
+constexpr size_t kMaxNameBytes = size_t{1} << 20;
+
+String InflateSection(String& packed, uint64_t limit) {
+    Elf64_Chdr header{};
+    if (packed.copy(reinterpret_cast<char*>(&header), sizeof header) != sizeof header ||
+        header.ch_type != ELFCOMPRESS_ZLIB || header.ch_size > limit) {
+        return {};
+    }
+    String plain(header.ch_size, '\0');
+    // zlib's state and window come from here, since it would otherwise call malloc.
+    String memory(size_t{128} << 10, '\0');
+    std::span<char> unused(memory);
+    z_stream stream{};
+    stream.opaque = &unused;
+    stream.zalloc = [](void* opaque, uInt count, uInt size) -> void* {
+        auto& rest = *static_cast<std::span<char>*>(opaque);
+        const size_t bytes = (size_t{count} * size + 63) / 64 * 64;
+        return bytes <= rest.size() ? std::exchange(rest, rest.subspan(bytes)).data() : nullptr;
+    };
+    stream.zfree = [](void*, void*) {};
+    stream.next_in = reinterpret_cast<Bytef*>(packed.data() + sizeof header);
+    stream.avail_in = static_cast<uInt>(packed.size() - sizeof header);
+    stream.next_out = reinterpret_cast<Bytef*>(plain.data());
+    stream.avail_out = static_cast<uInt>(plain.size());
+    if (inflateInit(&stream) != Z_OK || inflate(&stream, Z_FINISH) != Z_STREAM_END) {
+        plain.clear();
+    }
+    return plain;
+}
 
 }  // namespace
 
@@ -57,11 +90,39 @@ Vector<Elf64_Phdr> ElfImage::ProgramHeaders() const {
     if (header_.e_phentsize != sizeof(Elf64_Phdr) || header_.e_phnum > kMaxProgramHeaders) {
         return {};
     }
-    return ReadTable<Elf64_Phdr>(header_.e_phoff, header_.e_phnum);
+    // BOLT and patchelf move them to a segment of their own, which may be loaded anywhere.
+    const uint64_t size = header_.e_phnum * sizeof(Elf64_Phdr);
+    const bool moved = IsMapped() && header_.e_phoff != sizeof header_;
+    const uint64_t found = moved ? AddressOfFileBytes(address_, header_.e_phoff, size) : 0;
+    return ReadTable<Elf64_Phdr>(found != 0 ? found - address_ : header_.e_phoff, header_.e_phnum);
 }
 
 Vector<Elf64_Shdr> ElfImage::SectionHeaders() const {
     return ReadTable<Elf64_Shdr>(header_.e_shoff, header_.e_shnum);
+}
+
+std::optional<Elf64_Shdr> ElfImage::FindSection(std::string_view name) const {
+    const Vector<Elf64_Shdr> sections = SectionHeaders();
+    const String names =
+        header_.e_shstrndx < sections.size() ? ReadSection(sections[header_.e_shstrndx], kMaxNameBytes) : "";
+    for (const Elf64_Shdr& section : sections) {
+        if (section.sh_type != SHT_NOBITS && section.sh_name < names.size() &&
+            name == &names[section.sh_name]) {
+            return section;
+        }
+    }
+    return std::nullopt;
+}
+
+String ElfImage::ReadSection(const Elf64_Shdr& section, uint64_t limit) const {
+    String bytes(section.sh_size <= limit ? section.sh_size : 0, '\0');
+    if (!Read(section.sh_offset, bytes.data(), bytes.size())) {
+        return {};
+    }
+    if ((section.sh_flags & SHF_COMPRESSED) != 0) {
+        return InflateSection(bytes, limit);
+    }
+    return bytes;
 }
 
 std::optional<BuildIdNote> ElfImage::FindBuildId(uint64_t position, uint64_t size, uint64_t alignment) const {

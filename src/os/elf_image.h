@@ -36,6 +36,11 @@ public:
     Vector<Elf64_Phdr> ProgramHeaders() const;
     Vector<Elf64_Shdr> SectionHeaders() const;
 
+    /// Of a file: the header of the section with that name, if it has content.
+    std::optional<Elf64_Shdr> FindSection(std::string_view name) const;
+    /// Of a file: a section's bytes, inflated if zlib compressed them. Empty if that fails or passes `limit`.
+    String ReadSection(const Elf64_Shdr& section, uint64_t limit) const;
+
     /// Looks through the notes of one segment or section.
     std::optional<BuildIdNote> FindBuildId(uint64_t position, uint64_t size, uint64_t alignment) const;
 

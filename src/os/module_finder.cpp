@@ -10,6 +10,7 @@
 #include "core/text.h"
 #include "os/elf_image.h"
 #include "os/elf_layout.h"
+#include "os/proc_files.h"
 #include "os/safe_read.h"
 
 namespace stackprinter::detail {
@@ -51,6 +52,20 @@ File OpenMappedAt(uint64_t address) {
     return {};
 }
 
+// A memfd, or a file that was deleted while it was open. No descriptor for anything else is touched.
+File OpenThroughDescriptor(const Module& module) {
+    const String target = module.path + " (deleted)";
+    for (const int descriptor : NumbersIn("/proc/self/fd")) {
+        const String link = Format("/proc/self/fd/{}", descriptor);
+        if (ReadLink(link.c_str()) == target) {
+            if (File file = IfSameBuild(File::OpenRegular(link.c_str()), module)) {
+                return file;
+            }
+        }
+    }
+    return {};
+}
+
 // Links to files count; links to folders are not followed, since they can form loops.
 std::set<std::string> FilesBelow(const std::string& root) {
     namespace fs = std::filesystem;
@@ -83,8 +98,21 @@ File OpenModuleFile(const Module& module) {
         if (!file) {
             file = IfSameBuild(OpenMappedAt(module.start), module);
         }
+        if (!file) {
+            file = OpenThroughDescriptor(module);
+        }
     }
     return file;
+}
+
+File OpenSystemDebugFile(const Module& module) {
+    const std::string_view id = module.buildId;
+    if (!IsBuildIdText(id)) {
+        return {};
+    }
+    String path = kSystemDebugDir;
+    path.append("/.build-id/").append(id.substr(0, 2)).append("/").append(id.substr(2)).append(".debug");
+    return File::OpenRegular(path.c_str());
 }
 
 std::optional<ModuleFile> ModuleFile::At(const std::string& path) {

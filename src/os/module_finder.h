@@ -18,8 +18,12 @@ inline constexpr const char* kSystemDebugDir = "/usr/lib/debug";
 bool HasIdentity(const Module& module);
 
 /// The module's own file: the one at its path or, if that was replaced or deleted, the one that this
-/// process has mapped. For "[vdso]", a copy of ours. Closed unless it is the same build. Any thread.
+/// process has mapped or holds open. For "[vdso]", a copy of ours; only that calls malloc. Closed unless it
+/// is the same build. Any thread.
 File OpenModuleFile(const Module& module);
+
+/// What the system's debug folder has under the module's build id. Never calls malloc.
+File OpenSystemDebugFile(const Module& module);
 
 struct ModuleFile {
     std::string path;

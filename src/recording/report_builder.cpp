@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "os/clock.h"
+#include "os/own_image.h"
 #include "os/proc_files.h"
 
 namespace stackprinter::detail {
@@ -24,10 +25,7 @@ constexpr size_t kMaxSockets = 8;
 
 void StampIdentity(ReportData& report) {
     report.pid = getpid();
-    report.executable = ReadLink("/proc/thread-self/exe");
-    if (constexpr std::string_view kMark = " (deleted)"; report.executable.ends_with(kMark)) {
-        report.executable.resize(report.executable.size() - kMark.size());
-    }
+    report.executable = ProgramPath();
     utsname system{};
     uname(&system);
     report.host = system.nodename;
