@@ -14,6 +14,12 @@ endfunction()
 stackprinter_header_library(sp_boost boost/container/static_vector.hpp)
 stackprinter_header_library(sp_cereal cereal/cereal.hpp)
 
+# For its demanglers. It exists only as a static library.
+stackprinter_header_library(sp_libiberty libiberty/demangle.h)
+find_library(STACKPRINTER_IBERTY NAMES iberty_pic iberty REQUIRED)
+target_link_libraries(sp_libiberty INTERFACE ${STACKPRINTER_IBERTY})
+target_compile_definitions(sp_libiberty INTERFACE HAVE_DECL_BASENAME=1)
+
 # Only unwind-generic is linked. pkg-config would add -lunwind, which replaces libgcc's _Unwind_*
 # functions in the program: throwing gets many times slower, and pthread_exit skips destructors.
 stackprinter_header_library(sp_libunwind libunwind.h)

@@ -57,7 +57,45 @@ void EraseAll(std::string& text, std::string_view part) {
     text = kept.append(text, from);
 }
 
+/// Whether it has a form that only Rust has: "<Type as Trait>::method", "path::<Argument>" or "::<impl ...>".
+bool HasRustBrackets(std::string_view name) {
+    const size_t open = name.find_first_of("<(");
+    return open == 0 ? name[0] == '<' && name.find(">::") != std::string_view::npos
+                     : open != std::string_view::npos && name.substr(0, open + 1).ends_with("::<");
+}
+
+bool IsRustPath(std::string_view type) {
+    return type.find("::") < type.find_first_of(" &*[(");
+}
+
+/// A method goes by its type. Where that has no path, or is std's while the trait is not, by its trait.
+std::string BriefRustName(std::string_view name) {
+    std::string owner;
+    if (name.starts_with('<')) {
+        size_t as = 0;
+        size_t end = 1;
+        for (int depth = 1; depth > 0 && end < name.size(); ++end) {
+            depth += name[end] == '<' ? 1 : (name[end] == '>' && name[end - 1] != '-' ? -1 : 0);
+            as = depth == 1 && name.substr(end).starts_with(" as ") ? end : as;
+        }
+        const std::string_view type = name.substr(1, (as != 0 ? as : end - 1) - 1);
+        const std::string_view trait = as != 0 ? name.substr(as + 4, end - as - 5) : "";
+        const bool byTrait = as != 0 && (!IsRustPath(type) || type.starts_with('<') ||
+                                         (IsInRustStd(type) && !IsInRustStd(trait)));
+        owner = byTrait ? trait : type;
+        name.remove_prefix(end);
+    }
+    std::string brief = Collapse(owner.append(name), '<', '>', "\n");
+    EraseAll(brief, "::\n");
+    EraseAll(brief, "\n");
+    return brief;
+}
+
 }  // namespace
+
+bool IsInRustStd(std::string_view path) {
+    return path.starts_with("std::") || path.starts_with("core::") || path.starts_with("alloc::");
+}
 
 std::string_view WithoutCloneSuffix(std::string_view name) {
     for (const std::string_view suffix :
@@ -77,6 +115,9 @@ std::string StableName(std::string_view name) {
 
 std::string BriefName(std::string_view name) {
     name = WithoutCloneSuffix(name);
+    if (HasRustBrackets(name)) {
+        return BriefRustName(name);
+    }
     // C has no parameters in its names, and the brackets in a JIT's names are not a template's.
     if (name.find('(') == std::string_view::npos && !name.ends_with('>')) {
         return std::string(name);
@@ -94,6 +135,9 @@ std::string BriefName(std::string_view name) {
 }
 
 std::string ShortName(std::string_view name) {
+    if (name.size() > kLongestPlainName && HasRustBrackets(name)) {
+        return BriefRustName(name);
+    }
     std::string result(name);
     for (const std::string_view noise : {"(anonymous namespace)::", "__cxx11::", "[abi:cxx11]"}) {
         EraseAll(result, noise);

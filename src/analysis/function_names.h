@@ -13,11 +13,15 @@ std::string_view WithoutCloneSuffix(std::string_view name);
 /// for an inlined function with internal linkage.
 std::string StableName(std::string_view name);
 
-/// Only the qualified name: "void ns::Sort<int>(int*) const" gives "ns::Sort".
+/// Only the qualified name: "void ns::Sort<int>(int*) const" gives "ns::Sort", and Rust's
+/// "<db::Store<T> as db::Flush>::flush" gives "db::Store::flush".
 std::string BriefName(std::string_view name);
 
 /// Without anonymous namespaces and ABI tags. If it is long, template arguments give way to "<...>", and
 /// then parameters to "(...)".
 std::string ShortName(std::string_view name);
+
+/// Whether a path starts with the name of a crate of Rust's standard library. C++ may use those names too.
+bool IsInRustStd(std::string_view path);
 
 }  // namespace stackprinter::detail

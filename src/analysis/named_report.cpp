@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "analysis/function_names.h"
+#include "analysis/jit_symbols.h"
 #include "analysis/ownership.h"
 #include "analysis/runtime_frames.h"
 #include "core/key_numbers.h"
@@ -44,7 +45,7 @@ std::vector<NamedCall> NameCalls(const ReportData& report, const Frame& frame, S
         symbols = symbolizer.Resolve(*module, frame.address);
     }
     if (symbols.empty()) {
-        symbols.push_back({std::string(frame.jitName)});
+        symbols.push_back(SymbolOfJitName(frame.jitName));
     }
     std::vector<NamedCall> calls(symbols.size());
     for (size_t index = 0; index < calls.size(); ++index) {
@@ -61,8 +62,8 @@ std::vector<NamedCall> NameCalls(const ReportData& report, const Frame& frame, S
         if (symbol.inlined && (librarySource || !header.empty()) && key.find("::") == std::string::npos) {
             key.append(1, '\0').append(BaseName(symbol.file));
         }
-        MarkRuntime(function, header);
-        function.library =
+        MarkRuntime(function, symbol.file, header);
+        function.library = function.library ||
             librarySource || (module != nullptr && IsLibraryModule(module->path, report.executable));
         if (const std::optional<bool> chosen = own ? own(function, symbol.file) : std::nullopt) {
             function.library = !*chosen;

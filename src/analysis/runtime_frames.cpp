@@ -19,7 +19,7 @@ bool IsOneOf(std::string_view text, std::initializer_list<std::string_view> patt
 bool IsRuntimeModule(std::string_view file) {
     return IsOneOf(
         file, {"[vdso]", "ld-linux*", "libc.so*", "libm.so*", "libpthread.so*", "librt.so*", "libstdc++.so*",
-               "libc++.so*", "libc++abi.so*", "libgcc_s.so*", "libasan.so*", "libtsan.so*"});
+               "libc++.so*", "libc++abi.so*", "libgcc_s.so*", "libasan.so*", "libtsan.so*", "libstd-*"});
 }
 
 bool IsInvoker(std::string_view name) {
@@ -38,6 +38,43 @@ bool IsStartUpOrTrampoline(std::string_view name) {
                     "_dl_runtime_resolve*", "non-virtual thunk to *", "virtual thunk to *"});
 }
 
+/// `brief` is the BriefName of `name`. With no `file`, Rust is told from C++ by its lack of parameters.
+bool IsRustRuntime(std::string_view name, std::string_view brief, std::string_view file) {
+    if (!file.empty()) {
+        return file.ends_with(".rs") &&
+               (IsOneOf(file, {"/rustc/*", "/rust/deps/*", "/usr/src/rustc-*"}) ||
+                file.find("/rustlib/src/") != std::string_view::npos ||
+                (IsInRustStd(brief) && file.find("library/") != std::string_view::npos));
+    }
+    // Only std gives methods to a primitive type, as in "<[u8]>::sort".
+    const bool ofPrimitive = name.starts_with('<') && name.find(">::") < name.find("::");
+    // A tuple or a function type can stand only inside angle brackets.
+    const bool hasParameters = name.rfind(')') + 1 > name.rfind('>') + 1;
+    return !hasParameters && (IsInRustStd(brief) || (ofPrimitive && name.find(" as ") == name.npos) ||
+                              IsOneOf(brief, {"hashbrown::*", "__rust*", "__rdl_*", "rust_begin_unwind"}));
+}
+
+bool IsRustInvoker(std::string_view name) {
+    return IsOneOf(name, {"std::rt::*", "std::panic*", "std::thread::Builder::spawn*",
+                          "std::thread::lifecycle::*"}) ||
+           name.find("call_once") != std::string_view::npos || name.ends_with("::call_mut") ||
+           name.ends_with("::call") || name.ends_with("_short_backtrace") || name.ends_with("::thread_start");
+}
+
+/// The programs and libraries that exist to run JavaScript or Java.
+bool IsJitHost(std::string_view file) {
+    return IsOneOf(file, {"node", "nodejs", "libnode.so*", "libv8*", "java", "libjvm.so", "libjli.so",
+                          "libjava.so", "libnio.so", "libnet.so"});
+}
+
+/// What V8 puts between two functions. It varies with the compiler that made their code.
+bool IsV8Glue(std::string_view name) {
+    return IsOneOf(name, {"Builtins_CEntry*", "Builtins_JS*", "Builtins_Call*", "Builtins_Construct*",
+                          "Builtins_Interpreter*", "Builtins_Baseline*", "BytecodeHandler:*",
+                          "v8::internal::Execution::*", "v8::internal::Invoke"}) ||
+           (name.starts_with("Builtins_") && name.ends_with("Handler"));
+}
+
 }  // namespace
 
 std::string_view RuntimeHeaderOf(const Symbol& symbol) {
@@ -47,15 +84,23 @@ std::string_view RuntimeHeaderOf(const Symbol& symbol) {
     return symbol.inlined && runtime ? BaseName(file) : std::string_view();
 }
 
-void MarkRuntime(NamedFunction& function, std::string_view header) {
+void MarkRuntime(NamedFunction& function, std::string_view file, std::string_view header) {
     const std::string_view module = function.module != nullptr ? BaseName(function.module->path) : "";
     const std::string name = BriefName(function.name);
     const bool ours = module.starts_with("libstackprinter") || name.starts_with("stackprinter::");
+    const bool rust = IsRustRuntime(function.name, name, file);
+    const bool jit = function.module == nullptr;
     function.glue =
-        ours || IsInvoker(name) || IsStartUpOrTrampoline(name) ||
+        ours || IsInvoker(name) || IsStartUpOrTrampoline(name) || IsV8Glue(name) ||
+        (rust && IsRustInvoker(name)) ||
         (!name.starts_with("std::") && IsOneOf(header, {"invoke.h", "std_function.h", "std_thread.h"}));
-    function.runtime = function.glue || IsRuntimeModule(module) || !header.empty() ||
-                       IsOneOf(name, {"std::*", "__gnu_cxx::*", "__gthread_*", "__interceptor_*"});
+    function.runtime =
+        function.glue || IsRuntimeModule(module) || !header.empty() || rust ||
+        (name.empty() && (jit || IsJitHost(module))) ||
+        IsOneOf(name, {"std::*", "__gnu_cxx::*", "__gthread_*", "__interceptor_*", "Builtins_*",
+                       "v8::internal::*", "Builtin:*", "RegExp:*", "RegExp.>*", "StubRoutines*"});
+    function.library = IsJitHost(module) ||
+                       (jit && (file.starts_with("node:") || IsOneOf(name, {"java.*", "jdk.*", "sun.*"})));
 }
 
 }  // namespace stackprinter::detail

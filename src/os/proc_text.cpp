@@ -237,8 +237,12 @@ std::optional<String> ParseUnixSocket(std::string_view row, uint64_t inode) {
 
 std::optional<JitSymbol> ParseJitSymbol(std::string_view row) {
     JitSymbol symbol;
-    if (!TakeNumber(row, symbol.start, 16) || !TakeNumber(row, symbol.size, 16)) {
-        return std::nullopt;
+    for (uint64_t* number : {&symbol.start, &symbol.size}) {
+        row = TrimLeft(row);
+        row.remove_prefix(row.starts_with("0x") ? 2 : 0);  // As a JVM writes them.
+        if (!TakeNumber(row, *number, 16)) {
+            return std::nullopt;
+        }
     }
     symbol.name = TrimLeft(row);
     return symbol;

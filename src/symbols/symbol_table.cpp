@@ -1,11 +1,10 @@
 #include "symbols/symbol_table.h"
 
-#include <cxxabi.h>
-
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 #include <tuple>
+
+#include "symbols/demangle.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -60,17 +59,7 @@ void CollectFunctions(const ElfFile& file, const ElfFile::Section& table, std::v
 
 }  // namespace
 
-std::string Demangle(const char* name) {
-    // The demangler also takes bare types, and would turn a C function "f" into "float".
-    if (!std::string_view(name).starts_with("_Z")) {
-        return name;
-    }
-    const std::unique_ptr<char, void (*)(void*)> plain(abi::__cxa_demangle(name, nullptr, nullptr, nullptr),
-                                                       std::free);
-    return plain ? plain.get() : name;
-}
-
-SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files) {
+SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files, bool withAliases) {
     std::vector<SymbolCandidate> found;
     for (const ElfFile* file : files) {
         for (const ElfFile::Section& section : file->Sections()) {
@@ -82,25 +71,27 @@ SymbolTable::SymbolTable(const std::vector<const ElfFile*>& files) {
         }
     }
     std::sort(found.begin(), found.end());
-    const auto sameStart = [](const SymbolCandidate& a, const SymbolCandidate& b) {
-        return a.start == b.start;
-    };
-    found.erase(std::unique(found.begin(), found.end(), sameStart), found.end());
     std::vector<RangeIndex::Range> functions;
-    functions.reserve(found.size());
     uint64_t reach = 0;
-    for (size_t i = 0; i < found.size(); ++i) {
-        SymbolCandidate& symbol = found[i];
+    for (size_t first = 0, next = 0; first < found.size(); first = next) {
+        SymbolCandidate& symbol = found[first];
+        while (next < found.size() && found[next].start == symbol.start) {
+            ++next;
+        }
         if (symbol.unsized && symbol.start < reach) {
             continue;  // A label inside a function.
         }
-        if (symbol.unsized && i + 1 < found.size()) {
-            symbol.end = std::min(symbol.end, found[i + 1].start);
+        if (symbol.unsized && next < found.size()) {
+            symbol.end = std::min(symbol.end, found[next].start);
         }
         reach = std::max(reach, symbol.end);
         functions.push_back({symbol.start, symbol.end, names_.size()});
-        names_.append(symbol.name).push_back('\0');
+        for (size_t alias = first; alias < (withAliases ? next : first + 1); ++alias) {
+            names_.append(found[alias].name).push_back('\0');
+        }
+        names_.push_back('\0');
     }
+    functions.shrink_to_fit();
     names_.shrink_to_fit();
     functions_ = RangeIndex(std::move(functions));
 }
@@ -111,6 +102,16 @@ std::optional<Symbol> SymbolTable::Find(uint64_t address) const {
         return std::nullopt;
     }
     return Symbol{.function = Demangle(&names_[function->value]), .offset = address - function->start};
+}
+
+std::vector<std::string> SymbolTable::NamesAt(uint64_t address) const {
+    std::vector<std::string> names;
+    const RangeIndex::Range* function = functions_.Find(address);
+    for (const char* name = function != nullptr ? &names_[function->value] : ""; *name != '\0';
+         name += std::strlen(name) + 1) {
+        names.push_back(Demangle(name));
+    }
+    return names;
 }
 
 }  // namespace stackprinter::detail

@@ -12,17 +12,16 @@
 
 namespace stackprinter::detail {
 
-/// A C++ symbol as the source would write it; any other name unchanged.
-std::string Demangle(const char* name);
-
 /// The functions in .symtab and .dynsym, by address. Immutable, and independent of the files.
 class SymbolTable {
 public:
     SymbolTable() = default;
     /// Merges files of one build, such as a binary and its debug file.
-    explicit SymbolTable(const std::vector<const ElfFile*>& files);
+    explicit SymbolTable(const std::vector<const ElfFile*>& files, bool withAliases = false);
 
     std::optional<Symbol> Find(uint64_t address) const;
+    /// Every name of the function that Find gives, if the table was made with aliases.
+    std::vector<std::string> NamesAt(uint64_t address) const;
 
     /// Whether it had a .symtab. Otherwise it knows exported functions only.
     bool HasLocals() const { return hasLocals_; }
@@ -31,7 +30,7 @@ public:
 
 private:
     RangeIndex functions_;  // Values are offsets into names_, and rise with the start.
-    std::string names_;
+    std::string names_;     // Each ends with a zero, and so does each function's list.
     bool hasLocals_ = false;
 };
 

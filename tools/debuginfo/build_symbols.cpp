@@ -5,6 +5,10 @@
 #include <stackprinter/types.h>
 #include <sys/mman.h>
 
+#include "analysis/function_names.h"
+#include "debuginfo/long_names.h"
+#include "debuginfo/split_dwarf.h"
+
 namespace stackprinter::detail {
 namespace {
 
@@ -31,6 +35,22 @@ File InflateMiniDebugInfo(const ElfFile::Section& section) {
     return status == LZMA_STREAM_END ? std::move(file) : File();
 }
 
+// The names at one address are aliases of one function, or functions that a linker folded into one. The lines
+// are those of the function that DWARF describes, so its name must go with them. But an internal name such as
+// "__libc_read" is only an alias.
+std::string NameForLines(std::vector<std::string> names, const std::string& described) {
+    for (std::string& name : names) {
+        name = WithLongNameDemangled(std::move(name));
+    }
+    auto match = std::ranges::find(names, described);
+    if (match == names.end()) {  // g++ records no parameters for a static function.
+        match = std::ranges::find(names, BriefName(described), BriefName);
+    }
+    const bool usable =
+        match != names.end() && match->find_first_not_of('_') <= names.front().find_first_not_of('_');
+    return usable ? *match : names.front();
+}
+
 }  // namespace
 
 BuildSymbols::BuildSymbols(DebugFiles found) {
@@ -45,9 +65,10 @@ BuildSymbols::BuildSymbols(DebugFiles found) {
             }
         }
     }
-    table_ = SymbolTable(tables);
+    table_ = SymbolTable(tables, true);
     if (found.dwarf) {
         DebugFile& file = found.files[*found.dwarf];
+        splitAdvice_ = SplitDwarfAdvice(file.path, found.package);
         try {
             dwarf_.emplace(std::move(file.elf),
                            found.shared ? std::optional(std::move(found.shared->elf)) : std::nullopt);
@@ -64,10 +85,13 @@ const std::vector<Symbol>& BuildSymbols::Resolve(uint64_t address) {
     }
     // The symbol table names the outermost function, so that it reads the same with and without DWARF.
     std::optional<Symbol> function = table_.Find(address);
-    std::vector<Symbol> symbols = dwarf_ ? dwarf_->Resolve(address, !function) : std::vector<Symbol>();
+    std::vector<std::string> names = table_.NamesAt(address);
+    names.erase(std::unique(names.begin(), names.end()), names.end());
+    std::vector<Symbol> symbols =
+        dwarf_ ? dwarf_->Resolve(address, names.size() != 1) : std::vector<Symbol>();
     if (function) {
         symbols.resize(std::max<size_t>(symbols.size(), 1));
-        symbols.back().function = std::move(function->function);
+        symbols.back().function = NameForLines(std::move(names), symbols.back().function);
         symbols.back().offset = function->offset;
     } else if (symbols.size() == 1 && symbols[0] == Symbol{}) {
         symbols.clear();

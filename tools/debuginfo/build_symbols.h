@@ -24,10 +24,13 @@ public:
     SymbolLevel Level() const;
     /// What could not be read, as clauses.
     const std::vector<std::string>& Obstacles() const { return obstacles_; }
+    /// How to supply what a level of kLines lacks, as a clause.
+    const std::string& SplitAdvice() const { return splitAdvice_; }
 
 private:
     SymbolTable table_;
     std::vector<std::string> obstacles_;
+    std::string splitAdvice_;
     mutable std::mutex mutex_;  // For the rest.
     std::optional<DwarfIndex> dwarf_;
     std::unordered_map<uint64_t, std::vector<Symbol>> resolved_;

@@ -74,6 +74,7 @@ public:
             Offer(fetched->path, fetched->Open());
         }
         if (found_.dwarf) {
+            FindPackage(found_.files[*found_.dwarf].path, std::string(module.path));
             FindSharedDwarf(found_.files[*found_.dwarf]);
         } else {
             std::ranges::for_each(candidates.refused, [&](const ModuleFile& file) { Refuse(file); });
@@ -143,6 +144,23 @@ private:
             Refuse(*std::exchange(file, std::nullopt));
         }
         return file;
+    }
+
+    // The ids of its units tell whether it is of this build, and libdw checks those.
+    void FindPackage(const std::string& dwarf, const std::string& binary) {
+        std::error_code ignored;
+        for (const std::filesystem::path& owner :
+             {std::filesystem::canonical(dwarf, ignored), std::filesystem::path(binary)}) {
+            const std::vector<ModuleFile> named = finder_.Named(owner.filename().native() + ".dwp");
+            if (ModuleFile::At(owner.native() + ".dwp")) {
+                found_.package = owner.native() + ".dwp";
+            } else if (!named.empty()) {
+                found_.package = named.front().path;
+            }
+            if (!found_.package.empty()) {
+                return;
+            }
+        }
     }
 
     // Left to itself, libdw opens whatever has the linked name, with no check of its build id. So

@@ -21,6 +21,7 @@ struct DebugFiles {
     std::vector<DebugFile> files;        ///< Each has something that those before it lack.
     std::optional<size_t> dwarf;         ///< Which of them to read DWARF from.
     std::optional<DebugFile> shared;     ///< The file to which dwz moved part of that DWARF.
+    std::string package;                 ///< A .dwp file that has the name of one of these; or empty.
     std::vector<std::string> obstacles;  ///< What was refused or failed on the way, as clauses.
 };
 

@@ -103,6 +103,9 @@ std::vector<std::string> DebugSymbolizer::Warnings() const {
     state_->modules.ForEach([&](const SearchedModule& searched) {
         std::vector<std::string> obstacles = searched.obstacles;
         std::ranges::copy(searched.symbols.Obstacles(), std::back_inserter(obstacles));
+        if (searched.symbols.Level() == SymbolLevel::kLines) {
+            obstacles.push_back(searched.symbols.SplitAdvice());
+        }
         std::string line = MissingSymbolsLine(searched.module, searched.symbols.Level(), obstacles,
                                               state_->server != nullptr);
         const String& id = searched.module.buildId;

@@ -4,7 +4,8 @@
 
 #include <vector>
 
-#include "symbols/symbol_table.h"
+#include "debuginfo/long_names.h"
+#include "symbols/demangle.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -17,11 +18,12 @@ const char* DieString(Dwarf_Die& die, unsigned name) {
     return text != nullptr ? text : "";
 }
 
-// Only C++ names count: in C the attribute holds an assembler alias, such as "__GI_memchr".
+// Only C++ and Rust names count: in C the attribute holds an assembler alias, such as "__GI_memchr".
 const char* MangledName(Dwarf_Die& die) {
     for (const unsigned attribute : {DW_AT_linkage_name, DW_AT_MIPS_linkage_name}) {
-        if (const char* name = DieString(die, attribute); std::string_view(name).starts_with("_Z")) {
-            return name;
+        const std::string_view name = DieString(die, attribute);
+        if (name.starts_with("_Z") || name.starts_with("_R")) {
+            return name.data();
         }
     }
     return nullptr;
@@ -77,7 +79,8 @@ std::string DwarfFunctionName(Dwarf_Die function, bool qualify) {
     // Each round names one function; the next is the one whose local class or lambda it belongs to.
     for (int hops = 0; hops < kMaxDieHops; ++hops) {
         const char* mangled = MangledName(function);
-        name.insert(0, mangled != nullptr ? Demangle(mangled) : DieString(function, DW_AT_name));
+        name.insert(0, mangled != nullptr ? WithLongNameDemangled(Demangle(mangled))
+                                          : DieString(function, DW_AT_name));
         if (mangled != nullptr || !qualify || name.empty()) {
             break;
         }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "debuginfo/dwarf_names.h"
+#include "debuginfo/folded_lines.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -111,6 +112,13 @@ const std::string& DwarfUnit::NameOf(Dwarf_Die& function) {
     return entry->second;
 }
 
+Dwarf_Die& DwarfUnit::OutermostOf(size_t scope) {
+    while (scopes_[scope].caller) {
+        scope = *scopes_[scope].caller;
+    }
+    return scopes_[scope].die;
+}
+
 std::string DwarfUnit::WholePath(const char* file) const {
     const std::string_view path = file != nullptr ? file : "";
     return path.empty() || path.starts_with('/') || path.starts_with(folder_) ? std::string(path)
@@ -129,13 +137,18 @@ void DwarfUnit::SetCallSite(Dwarf_Die& call, Symbol& caller) {
 std::vector<Symbol> DwarfUnit::Resolve(uint64_t address, bool nameOutermost) {
     std::vector<Symbol> symbols(1);
     // libdw sorts the rows of discarded code in among the real ones, so where both lie, any could be wrong.
-    if (Dwarf_Line* row = address > discardedEnd_ ? dwarf_getsrc_die(&unit_, address) : nullptr) {
+    Dwarf_Line* row = address > discardedEnd_ ? dwarf_getsrc_die(&unit_, address) : nullptr;
+    const RangeIndex::Range* innermost = index_.Find(address);
+    if (row != nullptr && innermost != nullptr) {
+        row = RowDespiteFolding(unit_, scopes_[innermost->value].die, OutermostOf(innermost->value), address,
+                                row);
+    }
+    if (row != nullptr) {
         int line = 0;
         dwarf_lineno(row, &line);
         symbols[0].file = WholePath(dwarf_linesrc(row, nullptr, nullptr));
         symbols[0].line = static_cast<uint32_t>(line);
     }
-    const RangeIndex::Range* innermost = index_.Find(address);
     if (innermost == nullptr) {
         return symbols;
     }

@@ -37,6 +37,7 @@ private:
 
     void IndexScopes(Dwarf_Die root, uint64_t codeStart);
     const std::string& NameOf(Dwarf_Die& function);
+    Dwarf_Die& OutermostOf(size_t scope);
     std::string WholePath(const char* file) const;
     void SetCallSite(Dwarf_Die& call, Symbol& caller);
 

@@ -22,10 +22,7 @@ std::string LineStartOf(const Module& module) {
     return Printable(fmt::format("{} ({}): ", std::string_view(module.path), build));
 }
 
-std::string SymbolAdvice(const Module& module, SymbolLevel level, bool askedServer) {
-    if (level == SymbolLevel::kLines) {
-        return "put its .dwo files back where it was built";
-    }
+std::string SymbolAdvice(const Module& module, bool askedServer) {
     if (module.buildId.empty()) {
         return "pass --symbols DIR with its unstripped binary, built with -g";
     }
@@ -44,7 +41,9 @@ std::string MissingSymbolsLine(const Module& module, SymbolLevel level,
     if (level < (module.path == "[vdso]" ? SymbolLevel::kExports : SymbolLevel::kAll)) {
         clauses.emplace_back(kMissingAtLevel.at(static_cast<size_t>(level)));
         clauses.insert(clauses.end(), obstacles.begin(), obstacles.end());
-        clauses.push_back(SymbolAdvice(module, level, askedServer));
+        if (level != SymbolLevel::kLines) {
+            clauses.push_back(SymbolAdvice(module, askedServer));
+        }
     }
     if (level != SymbolLevel::kNone && !HasIdentity(module)) {
         clauses.emplace_back("its file was chosen by path alone, and may be of another build");

@@ -14,7 +14,7 @@ namespace stackprinter::detail {
 enum class SymbolLevel { kNone, kExports, kFunctions, kLines, kAll };
 
 /// One printable line: what the module lacks, the obstacles met, and how to supply it. Empty if there is
-/// nothing to say.
+/// nothing to say. At kLines the advice is the last of the obstacles.
 std::string MissingSymbolsLine(const Module& module, SymbolLevel level,
                                const std::vector<std::string>& obstacles, bool askedServer);
 

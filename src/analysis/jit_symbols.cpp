@@ -1,0 +1,72 @@
+#include "analysis/jit_symbols.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "analysis/named_report.h"
+#include "core/text.h"
+
+namespace stackprinter::detail {
+namespace {
+
+// "JS:*" of "JS:*render /app/view.js:7:16". The sign tells which compiler made the code.
+bool TakeV8Tag(std::string_view& name) {
+    const size_t colon = name.find(':');
+    const std::string_view tag = name.substr(0, colon);
+    if (colon == std::string_view::npos ||
+        (tag != "JS" && tag != "LazyCompile" && tag != "Script" && tag != "Eval" && tag != "Function" &&
+         tag != "InterpretedFunction")) {
+        return false;
+    }
+    name.remove_prefix(std::min(name.find_first_not_of("~^+*'", colon + 1), name.size()));
+    return true;
+}
+
+// The line of a trailing ":LINE" or ":LINE:COLUMN"; 0 if there is none.
+uint32_t TakeLine(std::string_view& place) {
+    uint32_t line = 0;
+    for (int numbers = 0; numbers < 2; ++numbers) {
+        const size_t colon = place.rfind(':');
+        const auto number = ParseNumber<uint64_t>(place.substr(colon + 1));
+        if (colon != std::string_view::npos && number) {
+            line = static_cast<uint32_t>(*number);
+            place = place.substr(0, colon);
+        }
+    }
+    return line;
+}
+
+Symbol V8Symbol(std::string_view name) {
+    Symbol symbol;
+    symbol.line = TakeLine(name);
+    // Both the name and the path may hold spaces.
+    size_t space = std::min(name.find(" /"), name.find(" file://"));
+    space = space != std::string_view::npos ? space : name.rfind(' ');
+    if (symbol.line != 0 && space != std::string_view::npos) {
+        symbol.file = name.substr(space + (name.substr(space).starts_with(" file://") ? 8 : 1));
+        name = name.substr(0, space);
+    }
+    for (const std::string_view compiler : {"-liftoff", "-turbofan"}) {  // WebAssembly's.
+        name.remove_suffix(name.ends_with(compiler) ? compiler.size() : 0);
+    }
+    symbol.function =
+        name.empty() ? fmt::format("anonymous@{}:{}", BaseName(symbol.file), symbol.line) : std::string(name);
+    return symbol;
+}
+
+}  // namespace
+
+Symbol SymbolOfJitName(std::string_view name) {
+    if (TakeV8Tag(name)) {
+        return V8Symbol(name);
+    }
+    // "long com.acme.Cache.load(int, int)"
+    const size_t space = name.find(' ');
+    const size_t open = name.find('(');
+    const bool isJava = name.ends_with(')') && space < open && name.find(' ', space + 1) > open &&
+                        name.find('.', space) < open;
+    return {std::string(name.substr(isJava ? space + 1 : 0))};
+}
+
+}  // namespace stackprinter::detail
