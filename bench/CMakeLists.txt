@@ -10,7 +10,7 @@ foreach(source ${benchmarks})
 endforeach()
 
 # These measure the shared library, as a user links it.
-foreach(name task watching)
+foreach(name python task watching)
     set_target_properties(${name}_bench PROPERTIES LINK_LIBRARIES "stackprinter;benchmark::benchmark_main")
 endforeach()
 target_include_directories(task_bench PRIVATE $<TARGET_PROPERTY:sp_sampler,INTERFACE_INCLUDE_DIRECTORIES>)
@@ -30,6 +30,9 @@ stackprinter_bench_program(handler_bench handler_stackprinter handler METHOD_STA
 stackprinter_bench_program(handler_bench handler_libunwind handler METHOD_LIBUNWIND ${STACKPRINTER_UNWIND})
 stackprinter_bench_program(handler_bench handler_glibc handler METHOD_GLIBC)
 stackprinter_bench_program(handler_bench handler_gperftools handler METHOD_GPERFTOOLS ${STACKPRINTER_PROFILER})
+add_dependencies(python_bench handler_stackprinter)
+target_compile_definitions(python_bench PRIVATE HANDLER="$<TARGET_FILE:handler_stackprinter>"
+    PYTHONS_DIR="${PROJECT_SOURCE_DIR}/build/pythons" LIBRARY_ARCHITECTURE="${CMAKE_LIBRARY_ARCHITECTURE}")
 stackprinter_bench_program(watching_bench resident_plain resident UNWATCHED)
 stackprinter_bench_program(watching_bench resident_watched resident WATCHED stackprinter)
 stackprinter_bench_program(scale_bench scale scale "" stackprinter)

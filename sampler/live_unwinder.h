@@ -2,6 +2,7 @@
 
 #include <stackprinter/options.h>
 
+#include "sampler/interpreters.h"
 #include "sampler/live_space.h"
 #include "sampler/unwinder.h"
 
@@ -16,9 +17,15 @@ struct LiveUnwinder {
         return unwinder.Unwind(space, stack, maxFrames);
     }
 
+    /// What the interpreters add to a stack that has just been unwound. Ask `space` about that stack first.
+    const ScriptStack& Scripts(const StackCopy& copy, const WalkedStack& stack) {
+        return interpreters.Read(space, copy, stack);
+    }
+
     LiveSpace space;
     StackUnwinder unwinder;
-    Pages buffer;  ///< For the copy of a blocked thread's stack.
+    Interpreters interpreters;  ///< Only recordings survey them.
+    Pages buffer;               ///< For the copy of a blocked thread's stack.
 };
 
 }  // namespace stackprinter::detail

@@ -42,7 +42,8 @@ struct alignas(64) Mailbox {
     char* buffer = nullptr;
     size_t limit = 0;
     StackBounds bounds;
-    uint64_t provenFrom = 0;  ///< From here to bounds.high the stack is known to be readable.
+    uint64_t provenFrom = 0;         ///< From here to bounds.high the stack is known to be readable.
+    ScriptAreas* scripts = nullptr;  ///< Null in a process with no interpreter. The handler fills them.
 
     // The handler writes these while it is kWriting.
     uint64_t address = 0;
@@ -53,7 +54,7 @@ struct alignas(64) Mailbox {
     Registers registers;
     NameCopy taskName{};
 
-    StackCopy View() const { return {registers, address, {buffer, size}}; }
+    StackCopy View() const { return {registers, address, {buffer, size}, scripts}; }
 
     // Only askers use these.
     std::atomic<bool> owned{false};

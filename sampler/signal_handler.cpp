@@ -3,12 +3,14 @@
 // It must not lock, allocate, throw or change errno, nor call anything that might. That rules out
 // unwinding (dl_iterate_phdr and libgcc's frame registry both lock), TLS that is not initial-exec (its
 // first use allocates), lazy binding (the library is linked with -z now) and memcpy (AddressSanitizer
-// aborts when it reads a stack's red zones). So it only copies registers and bytes.
+// aborts when it reads a stack's red zones). So it only copies registers and bytes. An interpreter's
+// ScriptArea::Take runs here too.
 #include <cerrno>
 
 #include "os/safe_read.h"
 #include "sampler/arch/arch.h"
 #include "sampler/mailbox.h"
+#include "sampler/script_areas.h"
 
 namespace stackprinter::detail {
 
@@ -71,6 +73,12 @@ bool IsFresh(const void* context) {
     }
 }
 
+[[gnu::noinline]] void TakeScripts(Mailbox& box) {
+    const int savedErrno = errno;
+    box.scripts->Take(box.View(), true);
+    errno = savedErrno;
+}
+
 void Fill(Mailbox& box, const ucontext_t& context) {
     arch::ReadSignalContext(context.uc_mcontext, box.registers);
     const StackBounds range =
@@ -81,6 +89,9 @@ void Fill(Mailbox& box, const ucontext_t& context) {
         arch::CopyWords(box.buffer, box.address, box.size);
     } else {
         CopyThroughKernel(box);
+    }
+    if (box.scripts != nullptr) [[unlikely]] {
+        TakeScripts(box);
     }
     const PublishedTask* label = tPublishedTask;
     box.turn = label != nullptr ? label->OpenTurn() : 0;

@@ -11,6 +11,7 @@
 #include "core/pages.h"
 #include "os/clock.h"
 #include "os/safe_read.h"
+#include "sampler/interpreters.h"
 #include "sampler/signal_setup.h"
 
 namespace stackprinter::detail {
@@ -52,6 +53,9 @@ void ReleaseIdleMailboxes() {
             const bool used = box.buffer != nullptr;
             if (used && PhaseOf(box.state.load(std::memory_order_acquire)) != Mailbox::kWriting) {
                 munmap(std::exchange(box.buffer, nullptr), std::exchange(box.capacity, 0));
+                if (box.scripts != nullptr) {
+                    munmap(std::exchange(box.scripts, nullptr), sizeof(ScriptAreas));
+                }
             }
             box.owned.store(false, std::memory_order_release);
         }
@@ -94,6 +98,12 @@ bool SignalRequest::Arm() {
         const uint64_t likely = deepest_ != nullptr && *deepest_ != 0 ? *deepest_ - kRoomToGrow : 0;
         box_->provenFrom = ReadableDownFrom(bounds_.high, std::max(bounds_.low, likely));
         box_->size = 0;
+    }
+    if (box_->scripts != nullptr) {
+        box_->scripts->count = 0;
+    }
+    if (interpreters_ != nullptr) {
+        interpreters_->Prepare(tid_, box_->scripts);
     }
     box_->state.store(Mailbox::State(generation_, Mailbox::kArmed), std::memory_order_release);
     pending_ = true;

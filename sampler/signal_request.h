@@ -22,6 +22,7 @@ public:
 
     int ArmTimer() override;
     int Interrupt() override;
+    void Include(Interpreters& interpreters) override { interpreters_ = &interpreters; }
     void Withdraw() override;
     bool HasHandler() const override;
     Mailbox::Phase Poll() override;
@@ -38,6 +39,7 @@ private:
     const StackBounds bounds_;
     const size_t maxStackBytes_;
     uint64_t* const deepest_;
+    Interpreters* interpreters_ = nullptr;
     Mailbox* box_ = nullptr;
     uint32_t generation_ = 0;
     int timer_ = -1;

@@ -40,7 +40,7 @@ bool StackCensus::Look(Pending& pending) {
         const bool ran = probe.Ran() || answer.reason.cause == StallCause::kRunning;
         answer.reason = {ran ? StallCause::kRunning : StallCause::kStarved};
     } else {
-        answer.reason = probe.View().Explain(probe.Call());
+        answer.reason = probe.Explain();
         answer.copy = probe.CopyBlockedStack(unwinder_.buffer.Data<char>());
     }
     if (answer.copy || probe.RequestIfSafe()) {
@@ -61,7 +61,9 @@ bool StackCensus::Poll(const Visitor& visit) {
     std::erase_if(pending_, settle);
     for (int asked = 0; asked < kNewThreadsPerPoll && !unasked_.empty() && pending_.size() < kMaxPending;
          ++asked) {
-        Pending pending{MakeBox<ThreadProbe>(open_(unasked_.back()), clock_, options_), {unasked_.back()}};
+        Pending pending{
+            MakeBox<ThreadProbe>(open_(unasked_.back()), clock_, options_, &unwinder_.interpreters),
+            {unasked_.back()}};
         unasked_.pop_back();
         if (!settle(pending)) {
             pending_.push_back(std::move(pending));

@@ -1,6 +1,7 @@
 #include "sampler/thread_probe.h"
 
 #include "core/text.h"
+#include "sampler/interpreters.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -31,12 +32,18 @@ String ProblemOf(SignalVerdict verdict, int signal) {
 
 }  // namespace
 
-ThreadProbe::ThreadProbe(ProbeTarget target, const Clock& clock, const SamplerOptions& options)
+ThreadProbe::ThreadProbe(ProbeTarget target, const Clock& clock, const SamplerOptions& options,
+                         Interpreters* interpreters)
     : target_(std::move(target)),
       clock_(clock),
       options_(options),
+      interpreters_(interpreters),
       request_(View().NewRequest()),
-      gate_(*target_.history) {}
+      gate_(*target_.history) {
+    if (interpreters_ != nullptr) {
+        request_->Include(*interpreters_);
+    }
+}
 
 // Returns whether the kernel would say.
 bool ThreadProbe::ReadCall() {
@@ -132,6 +139,25 @@ void ThreadProbe::Judge(const SignalEvidence& evidence) {
     }
 }
 
+void ThreadProbe::AskInterpretersForOwner(Wait& wait) const {
+    if (wait.owner == 0 && call_ && interpreters_ != nullptr) {
+        const pid_t holder = interpreters_->LockHolder(*call_);
+        wait.owner = holder != Tid() ? holder : 0;  // It may have got the lock just now.
+        wait.held = wait.owner != 0 ? Held::kInterpreter : wait.held;
+    }
+}
+
+WaitReason ThreadProbe::Explain() const {
+    WaitReason reason = View().Explain(call_);
+    AskInterpretersForOwner(reason.wait);
+    return reason;
+}
+
+void ThreadProbe::UpdateOwner(Wait& wait) const {
+    wait.owner = call_ ? View().Holder(*call_) : 0;
+    AskInterpretersForOwner(wait);
+}
+
 bool ThreadProbe::StillUnmoved() const {
     return last_ && View().CpuTime() == last_->cpuTime;
 }
@@ -140,7 +166,10 @@ std::optional<StackCopy> ThreadProbe::CopyBlockedStack(char* buffer) const {
     if (!call_) {
         return std::nullopt;
     }
-    const StackCopy copy = View().CopyStack(*call_, buffer);
+    StackCopy copy = View().CopyStack(*call_, buffer);
+    if (interpreters_ != nullptr) {
+        interpreters_->TakeBlocked(Tid(), copy);
+    }
     return StillUnmoved() ? std::optional(copy) : std::nullopt;
 }
 

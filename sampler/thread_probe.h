@@ -13,7 +13,9 @@ namespace stackprinter::detail {
 /// it. No method waits for the thread, or calls malloc.
 class ThreadProbe {
 public:
-    ThreadProbe(ProbeTarget target, const Clock& clock, const SamplerOptions& options);
+    /// With `interpreters`, which must outlive it, copies have their frames too.
+    ThreadProbe(ProbeTarget target, const Clock& clock, const SamplerOptions& options,
+                Interpreters* interpreters = nullptr);
 
     pid_t Tid() const { return target_.view->Tid(); }
     ThreadView& View() const { return *target_.view; }
@@ -23,6 +25,10 @@ public:
 
     /// What the last observation found it blocked in, if /proc said.
     const std::optional<BlockedCall>& Call() const { return call_; }
+    /// Why it was waiting at the last observation, and for whom.
+    WaitReason Explain() const;
+    /// Brings the owner of that wait up to date: a lock may change hands while the thread sleeps.
+    void UpdateOwner(Wait& wait) const;
     /// Whether it ran between the last two observations.
     bool Ran() const { return ran_; }
     /// Whether it was blocked at the last two observations and did not run in between.
@@ -43,6 +49,7 @@ public:
 
 private:
     bool ReadCall();
+    void AskInterpretersForOwner(Wait& wait) const;
     MaskReading ConfirmMask(MaskReading first) const;
     Motion MotionTo(const Observation& now, bool stillBefore) const;
     void Judge(const SignalEvidence& evidence);
@@ -50,6 +57,7 @@ private:
     const ProbeTarget target_;
     const Clock& clock_;
     const SamplerOptions options_;
+    Interpreters* const interpreters_;
     const std::shared_ptr<StackRequest> request_;
     SignalGate gate_;
     std::optional<Observation> last_;

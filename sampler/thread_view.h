@@ -12,6 +12,8 @@
 
 namespace stackprinter::detail {
 
+class Interpreters;
+
 /// Asks one thread for copies of its stack, one at a time.
 class StackRequest {
 public:
@@ -22,6 +24,8 @@ public:
     virtual int ArmTimer() = 0;
     /// Sends the signal now, which interrupts a blocking call. Returns 0 or an errno value.
     virtual int Interrupt() = 0;
+    /// From now on the answers have these interpreters' frames too. They must outlive the request.
+    virtual void Include(Interpreters& /*interpreters*/) {}
     /// Takes the request back, unless the handler has begun.
     virtual void Withdraw() = 0;
     /// False once the program has replaced our handler.

@@ -5,6 +5,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/packages.sh build bench
+scripts/install_pythons.sh
 
 # Some rows stand beside release 1.0.0, which is built from the history if that is here.
 release=584aea4

@@ -41,6 +41,7 @@ run_tests() {
 
 scripts/packages.sh build test bench
 scripts/install_export_checkers.sh
+scripts/install_pythons.sh
 (($# > 0)) || set -- main asan tsan abi packaging lint
 
 # The tests mostly wait. So the linters run, and each next step is built, on CPU time that nothing else wants.

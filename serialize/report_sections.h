@@ -90,6 +90,8 @@ void ForEachSection(Data& report, Visit section) {
             report.load.throttled, report.load.throttledBy);
     section(16, Column{report.waits, &Wait::held}, Column{report.threads, &ThreadInfo::likelyWaitsFor},
             report.processes);
+    section(17, Column{report.frames, &Frame::file}, Column{report.frames, &Frame::line},
+            Column{report.frames, &Frame::plumbing});
 }
 
 }  // namespace stackprinter::detail

@@ -1,17 +1,18 @@
 // Prints the median nanoseconds inside a signal handler that takes a stack by the METHOD_ that it was built
 // with, and the median nanoseconds for which the thread was held up, delivery included. usage: handler_METHOD
-// 32|128 cold|warm
+// 32|128 cold|warm [LIBPYTHON def|async]. With those, 30 Python functions or coroutines are on the stack.
 #include <pthread.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <chrono>
 #include <csignal>
-
+#include <optional>
 #include <thread>
 #include <utility>
 
 #include "../measure.h"
+#include "../python.h"
 
 #if defined(METHOD_STACKPRINTER)
 #include "sampler/live_unwinder.h"
@@ -84,11 +85,12 @@ void Drive(Send send, Collect collect) {
 
 }  // namespace
 
-int main(int /*argc*/, char** argv) {
+int main(int argc, char** argv) {
     const int depth = std::stoi(argv[1]);
     cold = std::string(argv[2]) == "cold";
     heldUp.reserve(kSamples);
     bench::Stream(size_t{64} << 20);
+    const auto python = argc > 4 ? std::make_optional<bench::Python>(argv[3], argv[4]) : std::nullopt;
     struct sigaction action{};
     action.sa_sigaction = TimedHandler;
     action.sa_flags = SA_SIGINFO | SA_ONSTACK;
@@ -98,17 +100,27 @@ int main(int /*argc*/, char** argv) {
     const AltStack altStack;
     SignalRequest request(gettid(), SIGURG, OwnStackBounds(), stackprinter::SamplerOptions().maxStackBytes);
     LiveUnwinder unwinder;
+    unwinder.interpreters.Survey(unwinder.space);
+    request.Include(unwinder.interpreters);
     const auto send = [&] { request.Interrupt(); };
     const auto collect = [&] {
         request.Poll();
-        frames = static_cast<int>(unwinder.Unwind(request.Answer().View()).frames.size());
+        const StackCopy copy = request.Answer().View();
+        const WalkedStack& stack = unwinder.Unwind(copy);
+        frames =
+            static_cast<int>(python ? unwinder.Scripts(copy, stack).frames.size() + 1 : stack.frames.size());
     };
 #else
     const auto send = [target = pthread_self()] { pthread_kill(target, SIGURG); };
     const auto collect = [] {};
 #endif
     std::thread driver([&] { Drive(send, collect); });
-    (depth == 32 ? bench::Below<32 - bench::kOtherFrames> : bench::Below<128 - bench::kOtherFrames>)(Work);
+    if (python) {
+        python->Below(Work);
+    } else {
+        (depth == 32 ? bench::Below<32 - bench::kOtherFrames>
+                     : bench::Below<128 - bench::kOtherFrames>)(Work);
+    }
     driver.join();
     std::printf("%.0f %.0f\n", bench::Median(inHandler) * 1e9, bench::Median(heldUp) * 1e9);
     return frames >= depth - 1 ? 0 : 1;

@@ -8,6 +8,7 @@
 #include "analysis/function_names.h"
 #include "analysis/function_tree.h"
 #include "analysis/library_blame.h"
+#include "analysis/script_frames.h"
 #include "core/stable_hash.h"
 
 namespace stackprinter::detail {
@@ -222,7 +223,8 @@ void Measure(Culprit& culprit, const NamedReport& report, std::span<const Sample
 std::string IdentityOf(const NamedReport& report, std::span<const NamedFrame* const> path) {
     std::string identity;
     for (const NamedFrame* frame : path) {
-        identity += IdentityOf(report.FunctionOf(*frame)) + '\n';
+        const NamedFunction& function = report.FunctionOf(*frame);
+        identity += (function.script ? ScriptIdentity(report, *frame, path) : IdentityOf(function)) + '\n';
     }
     return identity;
 }

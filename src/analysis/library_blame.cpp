@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/function_names.h"
+#include "analysis/script_frames.h"
 
 namespace stackprinter::detail {
 namespace {
@@ -35,6 +36,9 @@ bool OnlyRunsLoop(const NamedReport& report, std::span<const NamedFrame* const> 
         return false;
     }
     return rest.size() == path.size() ||
+           std::ranges::any_of(
+               rest,
+               [&report](const NamedFrame* frame) { return RunsScriptLoop(report.FunctionOf(*frame)); }) ||
            std::ranges::any_of(
                rest.first(std::min(rest.size(), kCallsIntoLoop)),
                [&report](const NamedFrame* frame) { return IsNamedAsLoop(report.FunctionOf(*frame)); });

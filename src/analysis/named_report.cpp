@@ -14,7 +14,8 @@ namespace stackprinter::detail {
 namespace {
 
 std::string LabelOf(const NamedFunction& function, const Frame& frame) {
-    const std::string_view name = WithoutCloneSuffix(function.name);
+    const std::string_view name =
+        function.script ? std::string_view(function.name) : WithoutCloneSuffix(function.name);
     if (!name.empty()) {
         return std::string(name);
     }
@@ -44,7 +45,10 @@ std::vector<NamedCall> NameCalls(const ReportData& report, const Frame& frame, S
     if (module != nullptr) {
         symbols = symbolizer.Resolve(*module, frame.address);
     }
-    if (symbols.empty()) {
+    const bool script = module == nullptr && !frame.file.empty();
+    if (script) {
+        symbols.push_back({std::string(frame.jitName), 0, std::string(frame.file), frame.line});
+    } else if (symbols.empty()) {
         symbols.push_back(SymbolOfJitName(frame.jitName));
     }
     std::vector<NamedCall> calls(symbols.size());
@@ -54,6 +58,7 @@ std::vector<NamedCall> NameCalls(const ReportData& report, const Frame& frame, S
         function.name = std::move(symbol.function);
         function.module = module;
         function.start = frame.functionStart;
+        function.script = script;
         function.label = LabelOf(function, frame);
         const std::string_view header = RuntimeHeaderOf(symbol);
         std::string key = function.label;
@@ -62,7 +67,14 @@ std::vector<NamedCall> NameCalls(const ReportData& report, const Frame& frame, S
         if (symbol.inlined && (librarySource || !header.empty()) && key.find("::") == std::string::npos) {
             key.append(1, '\0').append(BaseName(symbol.file));
         }
-        MarkRuntime(function, symbol.file, header);
+        if (script) {
+            key.append(1, '\0').append(symbol.file).append(std::to_string(frame.functionStart));
+        }
+        if (frame.plumbing) {
+            function.runtime = function.glue = true;
+        } else if (!script) {
+            MarkRuntime(function, symbol.file, header);
+        }
         function.library = function.library ||
             librarySource || (module != nullptr && IsLibraryModule(module->path, report.executable));
         if (const std::optional<bool> chosen = own ? own(function, symbol.file) : std::nullopt) {

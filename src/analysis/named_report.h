@@ -25,6 +25,7 @@ struct NamedFunction {
     bool glue = false;     ///< Runtime code that only passes a call on. The `report` format skips it.
     bool hidden = false;   ///< The user asked to give its time to its caller.
     bool library = false;  ///< Its module or its source is not the program's; see ownership.h.
+    bool script = false;  ///< It is interpreted, so its name is not C++'s and its file is part of what it is.
 
     /// Whether it is the program's own, and so can be blamed.
     bool Own() const { return !runtime && !library; }

@@ -14,10 +14,10 @@ constexpr auto kSystemPlaces =
     std::to_array<std::string_view>({"/lib/", "/lib64/", "/usr/lib", "/usr/include/", "/usr/local/lib",
                                      "/usr/local/include/", "/nix/store/", "/gnu/store/", "/snap/"});
 
-/// Where package managers put a project's dependencies, under any folder.
-constexpr auto kDependencyFolders =
-    std::to_array<std::string_view>({"/site-packages/", "/dist-packages/", "/node_modules/", "/.cargo/",
-                                     "/rustc/", "/.conan", "/vcpkg_installed/", "/_deps/"});
+/// Where package managers put a project's dependencies, under any folder; and Python's standard library.
+constexpr auto kDependencyFolders = std::to_array<std::string_view>(
+    {"/site-packages/", "/dist-packages/", "/node_modules/", "/.cargo/", "/rustc/", "/.conan",
+     "/vcpkg_installed/", "/_deps/", "/lib/python3", "/lib64/python3", "<frozen "});
 
 bool IsInSystemPlace(std::string_view path) {
     // A compiler may name a header by way of its own folder, as in "/usr/bin/../lib/gcc/".
@@ -62,7 +62,10 @@ bool IsLibraryModule(std::string_view path, std::string_view executable) {
     if (path == executable) {
         return false;
     }
-    return IsDependency(path) ||
+    // What was installed with an interpreter is no more the program's than the interpreter is.
+    const bool ofInterpreter = BaseName(executable).starts_with("python") &&
+                               path.starts_with(std::string(InstallPrefixOf(executable)) + "lib/");
+    return IsDependency(path) || ofInterpreter ||
            (IsInSystemPlace(path) && !IsInstalledWith(path, executable) && !IsNamedAfter(path, executable));
 }
 

@@ -65,7 +65,8 @@ AddressMap ReportPcs::Map() const {
     for (const Frame& frame : report_.frames) {
         if (!frame.module && !frame.jitName.empty()) {
             const uint64_t pc = frame.address;
-            const uint64_t start = frame.functionStart != 0 ? std::min(frame.functionStart, pc) : pc;
+            const uint64_t start =
+                frame.functionStart != 0 && frame.file.empty() ? std::min(frame.functionStart, pc) : pc;
             regions.push_back({pc, pc + 1, pc, jit, false, std::string(frame.jitName), start});
         }
     }

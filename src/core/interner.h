@@ -19,6 +19,11 @@ public:
         return {place->second, added};
     }
 
+    std::optional<size_t> Find(const Key& key) const {
+        const auto place = numbers_.find(key);
+        return place != numbers_.end() ? std::optional(place->second) : std::nullopt;
+    }
+
     /// The index in `list` of the key's item, which is appended if the key is new.
     template <class Item>
     uint32_t AddTo(Vector<Item>& list, const Key& key, const Item& item) {

@@ -31,7 +31,7 @@ constexpr KnownValues<ThreadRole> KnownValuesOf(ThreadRole /*type*/) {
     return {.last = ThreadRole::kBystander, .fallback = ThreadRole::kBystander};
 }
 constexpr KnownValues<Held> KnownValuesOf(Held /*type*/) {
-    return {.last = Held::kThread, .fallback = Held::kOtherLock};
+    return {.last = Held::kInterpreter, .fallback = Held::kOtherLock};
 }
 constexpr KnownValues<ProcessTie> KnownValuesOf(ProcessTie /*type*/) {
     return {.last = ProcessTie::kSocket, .fallback = ProcessTie::kOther};

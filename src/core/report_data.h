@@ -25,7 +25,12 @@ struct Frame {
     std::optional<uint32_t> module;  ///< Index into `modules`; none for JIT code and wild pcs.
     uint64_t address = 0;            ///< The module's own address, or the whole pc if there is no module.
     uint64_t functionStart = 0;      ///< In the same terms, from the unwind table or JIT map; 0 if unknown.
-    String jitName;                  ///< From the JIT's perf map.
+    String jitName;                  ///< From the JIT's perf map, or from an interpreter.
+    /// An interpreted function has a source file and no module. Its `address` only tells it from the report's
+    /// other frames, and its `functionStart` is its first line.
+    String file;
+    uint32_t line = 0;
+    bool plumbing = false;  ///< It is an interpreter's own, and only runs the frames that have a file.
 
     bool operator==(const Frame&) const = default;
 };
@@ -45,6 +50,7 @@ enum class Held : uint8_t {
     kReadWriteLock,  ///< For writing. Readers are not recorded.
     kStream,         ///< The lock of a stdio stream.
     kThread,         ///< Nothing: the wait is for the owner itself to end.
+    kInterpreter,    ///< An interpreter's global lock: Python's GIL.
 };
 
 /// What a blocked sample waited for. Unknown parts are empty or 0.

@@ -24,11 +24,14 @@ struct Registers {
     }
 };
 
+struct ScriptAreas;
+
 /// A view of what an unwinder starts from.
 struct StackCopy {
     Registers registers;
     uint64_t address = 0;  ///< Of the first byte.
     std::string_view bytes;
+    const ScriptAreas* scripts = nullptr;  ///< The interpreters' frames, if they were taken with it.
 
     /// Reads the word that was at `at`. Returns false, and leaves `value` alone, if the copy lacks it.
     bool Load(uint64_t at, uint64_t& value) const {

@@ -51,6 +51,9 @@ void WriteFrame(JsonWriter& json, const NamedReport& report, const NamedFrame& f
     json.Key("address").Count(frame.origin->address).Key("build_id").TextOrNull(module.buildId);
     json.Key("file").TextOrNull(frame.file).Key("line").CountOrNull(frame.line);
     json.Key("function_start").CountOrNull(frame.origin->functionStart);
+    if (frame.origin->plumbing) {
+        json.Key("plumbing").Bool(true);
+    }
     json.Key("inlined").Bool(frame.inlined).Close('}');
 }
 
@@ -260,7 +263,7 @@ const char* RoleName(ThreadRole role) {
 }
 
 const char* HeldName(Held held) {
-    constexpr std::array kNames{"mutex", "lock", "rwlock", "stream", "thread"};
+    constexpr std::array kNames{"mutex", "lock", "rwlock", "stream", "thread", "gil"};
     return kNames.at(static_cast<size_t>(held));
 }
 

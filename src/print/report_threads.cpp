@@ -10,8 +10,8 @@ namespace {
 
 /// What stands between "waits for" and the owner.
 const char* HeldText(Held held) {
-    constexpr std::array kTexts{"a mutex held by ", "a lock held by ", "a read-write lock held by ",
-                                "a stdio stream locked by ", "the end of "};
+    constexpr std::array kTexts{"a mutex held by ",          "a lock held by ", "a read-write lock held by ",
+                                "a stdio stream locked by ", "the end of ",     "the GIL held by "};
     return kTexts.at(static_cast<size_t>(held));
 }
 

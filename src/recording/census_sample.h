@@ -16,7 +16,8 @@ inline Sample SampleOf(const CensusAnswer& answer, const SamplingContext& contex
         const WalkedStack& stack = context.unwinder.Unwind(*answer.copy);
         // A blocked thread was copied just now, and stays in its modules while it waits.
         const bool blocked = answer.reason.cause != StallCause::kRunning;
-        builder.SetStack(sample, stack, blocked || context.unwinder.space.SettledSince(answer.changesBefore));
+        const bool settled = blocked || context.unwinder.space.SettledSince(answer.changesBefore);
+        builder.SetStack(sample, stack, settled, context.unwinder.Scripts(*answer.copy, stack));
     } else {
         builder.CountLost(answer.problem.empty() ? "a thread did not answer in time" : answer.problem);
     }

@@ -14,6 +14,13 @@ constexpr size_t kMaxBusyThreads = 16;
 // A hang's first report waits this long for threads that are starved or cannot take the signal.
 constexpr Nanos kCensusWait = std::chrono::milliseconds(100);
 
+constexpr size_t kMaxInterpreterRivals = 8;
+
+bool AwaitsInterpreter(const SampledThread& thread) {
+    const WaitReason* reason = thread.Waiting();
+    return reason != nullptr && reason->wait.owner != 0 && reason->wait.held == Held::kInterpreter;
+}
+
 }  // namespace
 
 OtherThreads::OtherThreads(const SamplingContext& context, Roster& roster, ReportBuilder& builder,
@@ -74,9 +81,13 @@ const SampledThread* OtherThreads::FollowOwners(const SampledThread& first, Roun
         const auto cycle = std::ranges::find(chain, owner, &SampledThread::Tid);
         if (cycle != chain.end()) {
             // The looks were not taken at one moment, but if nobody has run since the last, they hold
-            // together.
-            if (std::all_of(cycle, chain.end(),
-                            [](const SampledThread* member) { return member->Stuck(); })) {
+            // together. A waiter for an interpreter wakes all the time, but gets nowhere while its owner is
+            // stuck.
+            const auto stuck = [](const SampledThread* member) { return member->Stuck(); };
+            if (std::any_of(cycle, chain.end(), stuck) &&
+                std::all_of(cycle, chain.end(), [&](const SampledThread* member) {
+                    return stuck(member) || AwaitsInterpreter(*member);
+                })) {
                 Vector<int32_t>& deadlock = builder_.Header().deadlock;
                 deadlock.clear();
                 std::transform(cycle, chain.end(), std::back_inserter(deadlock),
@@ -121,6 +132,18 @@ void OtherThreads::FollowBusy(Round& round) {
     }
 }
 
+// An interpreter's lock changes hands between any two looks, and it takes several to sample a thread that
+// runs. So those that had it are followed for as long as the stalled thread waits.
+void OtherThreads::FollowRivals(Round& round) {
+    for (auto next = following_.begin();
+         next != following_.end() && round.looked.size() < kMaxInterpreterRivals;) {
+        const pid_t tid = (next++)->first;  // Look takes it out of the map.
+        if (builder_.FindThread(tid)->role == ThreadRole::kLockOwner) {
+            Look(tid, ThreadRole::kLockOwner, round);
+        }
+    }
+}
+
 void OtherThreads::Follow(const SampledThread& stalled) {
     const Nanos duration = stalled.Ledger().Duration();
     Round round{stalled, duration - followedUntil_, duration >= threshold_ / 2};
@@ -136,6 +159,9 @@ void OtherThreads::Follow(const SampledThread& stalled) {
     }
     if (last == &stalled && reason != nullptr && reason->cause == StallCause::kLock) {
         FollowBusy(round);
+    }
+    if (AwaitsInterpreter(stalled)) {
+        FollowRivals(round);
     }
 
     Vector<Sample> rest;

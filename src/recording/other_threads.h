@@ -52,6 +52,7 @@ private:
     const SampledThread* FollowOwners(const SampledThread& first, Round& round);
     void FollowSuspects(const SampledThread& waiter, Round& round);
     void FollowBusy(Round& round);
+    void FollowRivals(Round& round);
     void AppendFollowed(Vector<Sample>& samples) const;
     void AddBystander(const CensusAnswer& answer);
 

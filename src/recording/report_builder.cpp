@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "core/text.h"
 #include "os/clock.h"
 #include "os/own_image.h"
 #include "os/proc_files.h"
@@ -16,7 +17,8 @@ namespace stackprinter::detail {
 namespace {
 
 // Together these keep the largest report under 10 MiB, the default cap on the directory.
-constexpr size_t kTableBytes = size_t{2} << 20;  // About 100,000 frames that stacks do not share.
+constexpr size_t kTableBytes = size_t{2} << 20;      // About 100,000 frames that stacks do not share.
+constexpr size_t kMaxScriptBytes = size_t{2} << 20;  // About 10,000 distinct lines of scripts.
 constexpr size_t kMaxMergedSamples = 32768;
 constexpr size_t kMaxLabels = 512;  // Distinct task names, and distinct waits.
 constexpr size_t kMaxThreads = 2048;
@@ -60,7 +62,7 @@ std::optional<StackId> ReportBuilder::Insert(std::span<const NodeFrame> frames) 
     // The module is part of a frame's key, because another may take its address during the stall.
     keys_.clear();
     for (const NodeFrame& frame : frames) {
-        keys_.push_back(frame.pc ^ uint64_t{frame.module} << 48);
+        keys_.push_back(frame.pc ^ uint64_t{frame.script ? UINT16_MAX : frame.module} << 48);
     }
     nodeFrames_.reserve(std::bit_ceil(nodeFrames_.size() + keys_.size()));  // Nothing below may throw.
     std::optional<StackId> id = table_->Insert(keys_);
@@ -74,10 +76,38 @@ std::optional<StackId> ReportBuilder::Insert(std::span<const NodeFrame> frames) 
     return id;
 }
 
+std::optional<ReportBuilder::NodeFrame> ReportBuilder::AddScript(const ScriptFrame& frame) {
+    const String key =
+        Format("{} {} {} {}{}", frame.line, frame.firstLine, frame.file.size(), frame.file, frame.function);
+    std::optional<size_t> number = scriptNumbers_.Find(key);
+    if (!number) {
+        if (scriptBytes_ > kMaxScriptBytes) {
+            return std::nullopt;
+        }
+        number = scriptNumbers_.AddTo(scripts_, key,
+                                      Frame{.address = scripts_.size() + 1,
+                                            .functionStart = frame.firstLine,
+                                            .jitName = String(frame.function),
+                                            .file = String(frame.file),
+                                            .line = frame.line,
+                                            .plumbing = frame.file.empty()});
+        scriptBytes_ += sizeof(Frame) + key.size();
+    }
+    return NodeFrame{.pc = *number + 1, .script = true};
+}
+
 StackId ReportBuilder::AddStack(const SavedStack& stack) {
     walked_ = stack.frames;
     for (NodeFrame& frame : walked_) {
-        if (frame.module != 0) {
+        if (frame.script) {
+            const Frame& script = stack.scripts[frame.pc - 1];
+            const std::optional<NodeFrame> added = AddScript(
+                {script.jitName, script.file, static_cast<uint32_t>(script.functionStart), script.line});
+            if (!added) {
+                return kNoStack;
+            }
+            frame = *added;
+        } else if (frame.module != 0) {
             const Module& module = stack.modules[frame.module - 1];
             frame.module = modules_.AddTo(report_.modules, module, module) + 1;
         }
@@ -103,24 +133,49 @@ SavedStack ReportBuilder::HeaviestStack(Nanos from, Nanos to, std::span<const Sa
         std::ranges::max_element(weights, {}, [](const auto& entry) { return entry.second; });
     for (StackId node = heaviest->first; node != kNoStack; node = table_->Parent(node)) {
         saved.frames.push_back(nodeFrames_[Index(node) - 1]);
+        if (NodeFrame& frame = saved.frames.back(); frame.script) {
+            saved.scripts.push_back(scripts_[frame.pc - 1]);
+            frame.pc = saved.scripts.size();
+        }
     }
     return saved;
 }
 
-void ReportBuilder::SetStack(Sample& sample, const WalkedStack& stack, bool settled) {
+void ReportBuilder::SetStack(Sample& sample, const WalkedStack& stack, bool settled,
+                             const ScriptStack& scripts) {
     if (!settled) {
         return CountLost("libraries were loaded or unloaded as they were taken");
     }
-    walked_.clear();
-    for (const WalkedFrame& frame : stack.frames) {
-        walked_.push_back({frame.pc, frame.functionStart, ModuleNumber(frame.module)});
+    if (!scripts.lost.empty()) {
+        return CountLost(scripts.lost);
     }
-    const std::optional<StackId> id = Insert(walked_);
+    if (!scripts.note.empty()) {
+        Note(scripts.note);
+    }
+    walked_.clear();
+    bool fits = true;
+    auto script = scripts.frames.begin();
+    for (size_t index = 0; index <= stack.frames.size(); ++index) {
+        for (; script != scripts.frames.end() && script->host == index; ++script) {
+            const std::optional<NodeFrame> added = AddScript(*script);
+            fits = fits && added;
+            walked_.push_back(added.value_or(NodeFrame{}));
+        }
+        if (index == stack.frames.size() || (scripts.truncated && script == scripts.frames.end())) {
+            break;
+        }
+        const WalkedFrame& frame = stack.frames[index];
+        walked_.push_back({frame.pc, frame.functionStart, ModuleNumber(frame.module),
+                           index < scripts.plumbing.size() && scripts.plumbing[index] != 0});
+    }
+    const std::span kept = std::span(walked_).first(std::min(walked_.size(), kMaxReportFrames));
+    const std::optional<StackId> id = fits ? Insert(kept) : std::nullopt;
     if (!id) {
         return CountLost("the stall had more distinct stacks than a report holds");
     }
     sample.stack = *id;
-    sample.end = stack.end;
+    const bool cut = scripts.truncated || kept.size() < walked_.size();
+    sample.end = cut && stack.end != StackEnd::kGuessed ? StackEnd::kTruncated : stack.end;
     sample.count = 1;
 }
 
@@ -209,12 +264,15 @@ void ReportBuilder::BuildStacks(ReportData& report) const {
         const auto [known, isNew] =
             frameByKey.emplace(table_->Pc(node), static_cast<uint32_t>(report.frames.size()));
         report.nodes.push_back({table_->Parent(node), known->second});
-        if (isNew) {
-            const NodeFrame& frame = nodeFrames_[number - 1];
+        const NodeFrame& frame = nodeFrames_[number - 1];
+        if (isNew && frame.script) {
+            report.frames.push_back(scripts_[frame.pc - 1]);
+        } else if (isNew) {
             const uint64_t bias = frame.module != 0 ? report.modules[frame.module - 1].bias : 0;
             report.frames.push_back(
                 {frame.module != 0 ? std::optional(frame.module - 1) : std::nullopt, frame.pc - bias,
                  frame.module != 0 && frame.functionStart != 0 ? frame.functionStart - bias : 0});
+            report.frames.back().plumbing = frame.plumbing;
         }
     }
 }

@@ -5,7 +5,7 @@
 #include "core/interner.h"
 #include "core/report_data.h"
 #include "core/stack_table.h"
-#include "sampler/unwinder.h"
+#include "sampler/interpreter.h"
 
 namespace stackprinter::detail {
 
@@ -18,10 +18,13 @@ struct SavedStack {
         uint64_t pc = 0;
         uint64_t functionStart = 0;
         uint32_t module = 0;  ///< Counted from 1; 0 for none.
+        bool plumbing = false;
+        bool script = false;  ///< Then `pc` counts the scripts' frames, from 1.
     };
 
     Vector<Frame> frames;  ///< Innermost first.
     Vector<Module> modules;
+    Vector<detail::Frame> scripts;
 };
 
 /// Collects the samples of one stall in bounded memory, however long it lasts. Never calls malloc.
@@ -30,9 +33,9 @@ public:
     /// A stall is thinned beyond this many samples, which is 41 seconds at the default interval.
     static constexpr size_t kDetailedSamples = 4096;
 
-    /// Gives `sample` its stack. It is lost instead if the table is full, or if its modules had not
-    /// `settled`.
-    void SetStack(Sample& sample, const WalkedStack& stack, bool settled);
+    /// Gives `sample` its stack, with the scripts' frames in their places. It is lost instead if the table is
+    /// full, or if its modules had not `settled`.
+    void SetStack(Sample& sample, const WalkedStack& stack, bool settled, const ScriptStack& scripts = {});
     /// The stack with the most of the stalled thread's time between two sample times. It may have no frames.
     SavedStack HeaviestStack(Nanos from, Nanos to, std::span<const Sample> pending) const;
     /// kNoStack if it is empty, or the table is full.
@@ -65,6 +68,7 @@ private:
 
     std::optional<StackId> Insert(std::span<const NodeFrame> frames);
     uint32_t ModuleNumber(const CodeModule* module);
+    std::optional<NodeFrame> AddScript(const ScriptFrame& frame);
     void Thin();
     void BuildStacks(ReportData& report) const;
 
@@ -75,6 +79,9 @@ private:
     Interner<String> notes_;
     std::optional<StackTable> table_;
     Vector<NodeFrame> nodeFrames_;
+    Interner<String> scriptNumbers_;
+    Vector<Frame> scripts_;
+    size_t scriptBytes_ = 0;
     Map<uint32_t, uint32_t> moduleBySerial_;
     Map<String, String> sockets_;
     Vector<NodeFrame> walked_;  ///< These two only save allocations.

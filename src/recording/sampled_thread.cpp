@@ -34,7 +34,7 @@ uint64_t PlaceOf(const WalkedStack& stack, uint64_t sp) {
 
 SampledThread::SampledThread(SampledTarget target, const SamplingContext& context, ReportBuilder& builder,
                              Nanos origin, std::optional<Nanos> start, Nanos interval)
-    : probe_(std::move(target.probe), context.clock, context.options),
+    : probe_(std::move(target.probe), context.clock, context.options, &context.unwinder.interpreters),
       label_(std::move(target.label)),
       turn_(target.turn),
       context_(context),
@@ -42,7 +42,9 @@ SampledThread::SampledThread(SampledTarget target, const SamplingContext& contex
       origin_(origin),
       interval_(interval),
       reach_(ReachOfSample(interval)),
-      ledger_(start) {}
+      ledger_(start) {
+    context.unwinder.interpreters.Survey(context.unwinder.space);
+}
 
 bool SampledThread::TurnIsOpen() const {
     return turn_ == 0 || label_->OpenTurn() == turn_;
@@ -130,8 +132,7 @@ bool SampledThread::Step() {
     if (!blocked) {
         waiting_.reset();
     } else if (sameWait) {
-        waiting_->wait.owner =
-            probe_.View().Holder(*probe_.Call());  // The mutex may change hands while it sleeps.
+        probe_.UpdateOwner(waiting_->wait);
         held_ = Claim(ledger_.Shares().blocked, previous->state);
         std::tie(held_->stack, held_->end, held_->task) =
             std::tie(previous->stack, previous->end, previous->task);
@@ -217,7 +218,8 @@ void SampledThread::CollectAnswer() {
     LiveSpace& space = context_.unwinder.space;
     const WalkedStack& stack = context_.unwinder.Unwind(answer.View());
     Sample place{.task = builder_.AddTask(answer.taskName.View())};
-    builder_.SetStack(place, stack, space.SettledSince(changesAtRequest_));
+    const bool settled = space.SettledSince(changesAtRequest_);
+    builder_.SetStack(place, stack, settled, context_.unwinder.Scripts(answer.View(), stack));
     if (shares.running > reach_) {  // It has gone far since some of its waits for a CPU.
         Trim(shares.starved, reach_, {.state = StallCause::kStarved});
         Trim(shares.starvedInCall, reach_, {.state = StallCause::kStarved});
@@ -265,7 +267,7 @@ SampledThread::BlockedView SampledThread::ViewBlocked() const {
 }
 
 void SampledThread::SampleBlocked(const BlockedView& view) {
-    waiting_ = probe_.View().Explain(probe_.Call());
+    waiting_ = probe_.Explain();
     place_ = 0;
     if (!probe_.StillUnmoved()) {
         waiting_->wait = {.syscall = waiting_->wait.syscall};  // The rest may be of a later moment.
@@ -285,8 +287,9 @@ void SampledThread::SampleBlocked(const BlockedView& view) {
         const WalkedStack& stack = context_.unwinder.Unwind(*view.copy);
         place_ = PlaceOf(stack, view.copy->registers.values[arch::kSp]);
         // If it has not run since the copy, the modules on its stack are still there.
-        builder_.SetStack(place, stack,
-                          context_.unwinder.space.SettledSince(view.changesBefore) || probe_.StillUnmoved());
+        const bool settled =
+            context_.unwinder.space.SettledSince(view.changesBefore) || probe_.StillUnmoved();
+        builder_.SetStack(place, stack, settled, context_.unwinder.Scripts(*view.copy, stack));
     }
     Nanos& blocked = ledger_.Shares().blocked;
     const Nanos reach = place.stack != kNoStack ? ReachAt(place.stack) : reach_;

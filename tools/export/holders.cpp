@@ -20,6 +20,8 @@ std::string OwnerPhrase(const Wait& wait) {
             return fmt::format("held for writing by thread {}", wait.owner);
         case Held::kStream:
             return fmt::format("on a stdio stream held by thread {}", wait.owner);
+        case Held::kInterpreter:
+            return fmt::format("on the GIL held by thread {}", wait.owner);
         case Held::kMutex:
         case Held::kOtherLock:
             break;

@@ -104,7 +104,10 @@ private:
                 report_.names.try_emplace({*frame.module, address}, symbols);
             } else {
                 frame.jitName = symbols.back().function;
+                frame.file = symbols.back().file;
+                frame.line = symbols.back().line;
             }
+            frame.plumbing = field["plumbing"].Bool();
             indices.push_back(frames_.AddTo(data_.frames, {frame.module, address, frame.jitName}, frame));
             symbols.clear();
         }

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "sampler/interpreter.h"
+
+namespace stackprinter::detail {
+
+std::shared_ptr<Interpreter> MakePython(const Module& module, const ExportedSymbols& symbols,
+                                        const ExportedSymbols& program);
+
+/// CPython. docs/python.md says which builds are understood.
+inline constexpr InterpreterKind kPython{"PyEval_EvalCode", MakePython};
+
+}  // namespace stackprinter::detail
