@@ -75,8 +75,8 @@ std::vector<NamedCall> NameCalls(const ReportData& report, const Frame& frame, S
         } else if (!script) {
             MarkRuntime(function, symbol.file, header);
         }
-        function.library = function.library ||
-            librarySource || (module != nullptr && IsLibraryModule(module->path, report.executable));
+        function.library = function.library || librarySource ||
+                           (module != nullptr && IsLibraryModule(module->path, report.executable));
         if (const std::optional<bool> chosen = own ? own(function, symbol.file) : std::nullopt) {
             function.library = !*chosen;
         }
