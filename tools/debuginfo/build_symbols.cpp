@@ -5,6 +5,8 @@
 #include <stackprinter/types.h>
 #include <sys/mman.h>
 
+#include <algorithm>
+
 #include "analysis/function_names.h"
 #include "debuginfo/long_names.h"
 #include "debuginfo/split_dwarf.h"
