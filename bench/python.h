@@ -19,11 +19,11 @@ public:
         }
         reinterpret_cast<void (*)()>(dlsym(handle, "Py_Initialize"))();
         run_ = reinterpret_cast<int (*)(const char*)>(dlsym(handle, "PyRun_SimpleString"));
-        Run("waits = '" + kind + "' == 'async'" + R"(
+        Run("waits = '" + kind + "' == 'async'" + R"py(
 import ctypes
 head, call = ("async def", "await ") if waits else ("def", "")
 source = f"{head} f0(body): body()\n" + "".join(f"{head} f{n}(body): {call}f{n - 1}(body)\n" for n in range(1, 30))
-exec(compile(source + "def below(body): list(f29(body).__await__()) if waits else f29(body)", "bench.py", "exec")))");
+exec(compile(source + "def below(body): list(f29(body).__await__()) if waits else f29(body)", "bench.py", "exec")))py");
     }
 
     void Run(const std::string& code) const {

@@ -52,12 +52,12 @@ void SampledPythonThroughput(benchmark::State& state) {
         library = FindPython(minor);
     }
     const bench::Python python(library, "def");
-    python.Run(R"(exec(compile("""
+    python.Run(R"py(exec(compile("""
 def step(value): return value * 3 % 1009
 def work():
     value = 1
     for _ in range(2_000_000): value = step(value)
-""", "bench.py", "exec")))");
+""", "bench.py", "exec")))py");
     stackprinter::Watchdog watchdog({.jankThreshold = 10s, .hangThreshold = 20s});
     const auto watch = watchdog.WatchThisThread();
     const auto seconds = [&python](bool sampled) {

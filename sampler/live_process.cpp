@@ -107,7 +107,7 @@ public:
 
     std::shared_ptr<StackRequest> NewRequest() override {
         return MakeShared<SignalRequest>(tid_, process_.options_.signal, bounds_,
-                                         process_.options_.maxStackBytes, &deepest_);
+                                         process_.options_.maxStackBytes);
     }
 
 private:
@@ -133,7 +133,6 @@ private:
     KeptFile schedstat_;
     std::optional<TaskStatus> lastStatus_;
     uint64_t arrivalsAtStatus_ = 0;
-    uint64_t deepest_ = 0;
 };
 
 std::shared_ptr<ThreadView> LiveProcess::Adopt(pid_t tid, StackBounds bounds) {

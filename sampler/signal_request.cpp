@@ -20,8 +20,6 @@ namespace {
 // This much of a buffer stays resident between stalls, so the handler rarely takes a page fault.
 constexpr size_t kResidentBytes = size_t{64} << 10;
 
-constexpr uint64_t kRoomToGrow = uint64_t{8} << 10;
-
 // Those beyond have never been touched, and are not resident.
 constinit std::atomic<size_t> gMailboxesUsed{0};
 
@@ -62,9 +60,8 @@ void ReleaseIdleMailboxes() {
     }
 }
 
-SignalRequest::SignalRequest(pid_t tid, int signal, StackBounds bounds, size_t maxStackBytes,
-                             uint64_t* deepest)
-    : tid_(tid), signal_(signal), bounds_(bounds), maxStackBytes_(maxStackBytes), deepest_(deepest) {}
+SignalRequest::SignalRequest(pid_t tid, int signal, StackBounds bounds, size_t maxStackBytes)
+    : tid_(tid), signal_(signal), bounds_(bounds), maxStackBytes_(maxStackBytes) {}
 
 SignalRequest::~SignalRequest() {
     Withdraw();
@@ -95,8 +92,7 @@ bool SignalRequest::Arm() {
         }
         box_->limit = maxStackBytes_;
         box_->bounds = bounds_;
-        const uint64_t likely = deepest_ != nullptr && *deepest_ != 0 ? *deepest_ - kRoomToGrow : 0;
-        box_->provenFrom = ReadableDownFrom(bounds_.high, std::max(bounds_.low, likely));
+        box_->provenFrom = ReadableDownFrom(bounds_.high, bounds_.low);
         box_->size = 0;
     }
     if (box_->scripts != nullptr) {
@@ -176,9 +172,6 @@ Mailbox::Phase SignalRequest::Poll() {
         box_->address + box_->size == bounds_.high) {
         constexpr uint64_t kPage = 4096;
         box_->provenFrom = std::min(box_->provenFrom, std::max(box_->address & ~(kPage - 1), bounds_.low));
-        if (deepest_ != nullptr && (*deepest_ == 0 || box_->address < *deepest_)) {
-            *deepest_ = box_->address;
-        }
     }
     return phase;
 }

@@ -12,10 +12,7 @@ void ReleaseIdleMailboxes();
 /// Asks by signal, and takes the answer from a mailbox.
 class SignalRequest final : public StackRequest {
 public:
-    /// `deepest`, if given, is the lowest address that the thread's copies have had, or 0. It is kept up to
-    /// date, and spares later requests the proof that the stack is readable far below.
-    SignalRequest(pid_t tid, int signal, StackBounds bounds, size_t maxStackBytes,
-                  uint64_t* deepest = nullptr);
+    SignalRequest(pid_t tid, int signal, StackBounds bounds, size_t maxStackBytes);
     SignalRequest(const SignalRequest&) = delete;
     SignalRequest& operator=(const SignalRequest&) = delete;
     ~SignalRequest() override;
@@ -38,7 +35,6 @@ private:
     const int signal_;
     const StackBounds bounds_;
     const size_t maxStackBytes_;
-    uint64_t* const deepest_;
     Interpreters* interpreters_ = nullptr;
     Mailbox* box_ = nullptr;
     uint32_t generation_ = 0;

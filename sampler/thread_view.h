@@ -72,7 +72,6 @@ public:
 
     /// The stack of the thread while it is in `call`. `buffer` has room for the options' maxStackBytes.
     virtual StackCopy CopyStack(const BlockedCall& call, char* buffer) = 0;
-    /// This object must outlive the request.
     virtual std::shared_ptr<StackRequest> NewRequest() = 0;
 };
 

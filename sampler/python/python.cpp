@@ -131,7 +131,7 @@ private:
         if ((version & kFinalRelease) != kFinalRelease) {
             return "a pre-release";
         }
-        if (symbols.Find("_Py_NegativeRefcount") || symbols.Find("_Py_ForgetReference")) {
+        if (symbols.Find("_Py_NegativeRefcount") || symbols.Find("PyModule_Create2TraceRefs")) {
             return "a debug build";
         }
         if (symbols.Find("_Py_DecRefShared")) {

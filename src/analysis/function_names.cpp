@@ -60,8 +60,12 @@ void EraseAll(std::string& text, std::string_view part) {
 /// Whether it has a form that only Rust has: "<Type as Trait>::method", "path::<Argument>" or "::<impl ...>".
 bool HasRustBrackets(std::string_view name) {
     const size_t open = name.find_first_of("<(");
-    return open == 0 ? name[0] == '<' && name.find(">::") != std::string_view::npos
-                     : open != std::string_view::npos && name.substr(0, open + 1).ends_with("::<");
+    const bool leadsOn = name.find(">::") != std::string_view::npos;
+    if (open == 0) {
+        return name[0] == '<' && leadsOn;
+    }
+    return open != std::string_view::npos && name.substr(0, open + 1).ends_with("::<") &&
+           (leadsOn || name.ends_with('>'));
 }
 
 bool IsRustPath(std::string_view type) {
@@ -114,12 +118,13 @@ std::string StableName(std::string_view name) {
 }
 
 std::string BriefName(std::string_view name) {
-    name = WithoutCloneSuffix(name);
     if (HasRustBrackets(name)) {
         return BriefRustName(name);
     }
     // C has no parameters in its names, and the brackets in a JIT's names are not a template's.
-    if (name.find('(') == std::string_view::npos && !name.ends_with('>')) {
+    // Nor are those of Python's "<module>" and "get.<locals>.<lambda>".
+    const bool ofPython = name.starts_with('<') || name.find(".<") != std::string_view::npos;
+    if (name.find('(') == std::string_view::npos && (ofPython || !name.ends_with('>'))) {
         return std::string(name);
     }
     std::string brief = Collapse(Collapse(name, '<', '>', ""), '(', ')', "");

@@ -13,7 +13,8 @@ std::string_view WithoutCloneSuffix(std::string_view name);
 /// for an inlined function with internal linkage.
 std::string StableName(std::string_view name);
 
-/// Only the qualified name: "void ns::Sort<int>(int*) const" gives "ns::Sort", and Rust's
+/// Only the qualified name, of one that has no clone suffix: "void ns::Sort<int>(int*) const" gives
+/// "ns::Sort", and Rust's
 /// "<db::Store<T> as db::Flush>::flush" gives "db::Store::flush".
 std::string BriefName(std::string_view name);
 

@@ -14,7 +14,7 @@ constexpr double kShareOfWorkingLibrary = 0.8;
 
 /// A stack does not show where its task began, so a loop is told from any other call by its name.
 bool IsNamedAsLoop(const NamedFunction& function) {
-    const std::string name = BriefName(function.name);
+    const std::string name = BriefName(WithoutCloneSuffix(function.name));
     const auto has = [&name](std::string_view word) { return name.find(word) != std::string::npos; };
     return has("loop") || has("Loop") || has("dispatch") || name.ends_with("_run") ||
            name.ends_with("::run") || name.ends_with("_main") || name.ends_with("Application::exec");

@@ -86,7 +86,7 @@ std::string_view RuntimeHeaderOf(const Symbol& symbol) {
 
 void MarkRuntime(NamedFunction& function, std::string_view file, std::string_view header) {
     const std::string_view module = function.module != nullptr ? BaseName(function.module->path) : "";
-    const std::string name = BriefName(function.name);
+    const std::string name = BriefName(WithoutCloneSuffix(function.name));
     const bool ours = module.starts_with("libstackprinter") || name.starts_with("stackprinter::");
     const bool rust = IsRustRuntime(function.name, name, file);
     const bool jit = function.module == nullptr;

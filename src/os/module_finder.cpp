@@ -11,12 +11,9 @@
 #include "os/elf_image.h"
 #include "os/elf_layout.h"
 #include "os/proc_files.h"
-#include "os/safe_read.h"
 
 namespace stackprinter::detail {
 namespace {
-
-constexpr size_t kMaxVdsoBytes = size_t{1} << 20;  // It has two to four pages.
 
 std::string BuildKey(std::string_view buildId, uint32_t unwindHash) {
     return buildId.empty() ? fmt::format("#{}", unwindHash) : std::string(buildId);
@@ -27,15 +24,15 @@ File IfSameBuild(File file, const Module& module) {
     return layout && layout->Matches(module) ? std::move(file) : File();
 }
 
+// Read directly, since the thread that names a report may be forbidden process_vm_readv. The kernel maps the
+// whole image, and glibc itself calls into it.
 File CopyOfVdso() {
-    const uint64_t base = getauxval(AT_SYSINFO_EHDR);
-    const ElfImage vdso(base);
-    if (!vdso.IsSupported()) {
+    const auto* header = reinterpret_cast<const Elf64_Ehdr*>(getauxval(AT_SYSINFO_EHDR));
+    if (header == nullptr) {
         return {};
     }
-    const Elf64_Ehdr& header = vdso.Header();
-    std::string image(std::min(header.e_shoff + header.e_shnum * sizeof(Elf64_Shdr), kMaxVdsoBytes), '\0');
-    image.resize(SafeRead(base, image.data(), image.size()));
+    const std::string_view image(reinterpret_cast<const char*>(header),
+                                 header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr));
     File file(memfd_create("vdso", MFD_CLOEXEC));
     return file && file.WriteAll(image) ? std::move(file) : File();
 }

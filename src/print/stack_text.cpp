@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "analysis/report_pcs.h"
+#include "core/text.h"
 #include "print/inert_text.h"
 
 namespace stackprinter::detail {

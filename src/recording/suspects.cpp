@@ -56,6 +56,7 @@ void Suspects::Update(const Vector<Pulse>& pulses, const WaitReason& awaited) {
         }
         if (cpuTime != suspect.cpuTime) {
             ++suspect.moves;
+            suspect.movedOfItself = suspect.seen == Seen::kBusy || suspect.sleeper;
             suspect.movedAt = updatedAt_;
             suspect.sleeper = false;
         }
@@ -121,6 +122,9 @@ int Suspects::FinalScore(const Suspect& suspect) const {
     }
     // Whoever ended the wait had to run. One that waits for a condition may also have been woken by the
     // waiter.
+    if (suspect.movedAt == updatedAt_ && suspect.movedOfItself) {
+        return Score(suspect) + kEndedWithWait;  // The last update came just as it ended the wait.
+    }
     const bool woke = cpuTime != suspect.cpuTime;
     const bool ofItself = suspect.seen == Seen::kBusy || suspect.sleeper;
     return woke ? Score(suspect) + (ofItself ? kEndedWithWait : 0) : 0;

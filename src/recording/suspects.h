@@ -42,6 +42,7 @@ private:
         Nanos aliveAt{};
         int moves = 0;
         bool sleeper = false;
+        bool movedOfItself = false;  ///< Before its last move it was in no wait that the waiter could end.
         Seen seen = Seen::kNotYet;
         Nanos seenAt = Nanos::min();
         Nanos movedAt = Nanos::min();

@@ -208,6 +208,7 @@ TEST_CASE("code is a library's by where it comes from") {
 TEST_CASE("a brief name is the qualified name alone") {
     const auto [name, brief] = GENERATE(table<std::string, std::string>({
         {"main", "main"},
+        {"Cache.get.<locals>.<lambda>", "Cache.get.<locals>.<lambda>"},
         {"Parse.part.0", "Parse"},
         {"(anonymous namespace)::Spin(int) [clone .cold]", "Spin"},
         {"void ns::Sort<std::pair<int, int> >(int*, void (*)(int))", "ns::Sort"},
@@ -223,7 +224,7 @@ TEST_CASE("a brief name is the qualified name alone") {
         {"JS:*render app.js:10", "JS:*render app.js:10"},
         {"broken<(", "broken<("},
     }));
-    CHECK(spd::BriefName(name) == brief);
+    CHECK(spd::BriefName(spd::WithoutCloneSuffix(name)) == brief);
 }
 
 TEST_CASE("only long names are shortened") {

@@ -1,5 +1,6 @@
 #include "analysis/culprit.h"
 #include "analysis/function_names.h"
+#include "analysis/jit_symbols.h"
 #include "support/catch.h"
 #include "support/sample_reports.h"
 
@@ -52,4 +53,19 @@ TEST_CASE("Rust's names have brief forms") {
     CHECK(spd::BriefName(name) == brief);
     CHECK(spd::ShortName("<db::Store<" + std::string(80, 'x') + "> as db::Flush>::flush") ==
           "db::Store::flush");
+}
+
+TEST_CASE("a JIT's names lose what its compilers add, and give their place") {
+    const auto [name, function, file, line] =
+        GENERATE(table<std::string, std::string, std::string, uint32_t>({
+            {"JS:*render /app/my view.js:7:16", "render", "/app/my view.js", 7},
+            {"LazyCompile:~get size file:///app/a.mjs:3", "get size", "/app/a.mjs", 3},
+            {"JS:^ /app/a.js:12:1", "anonymous@a.js:12", "/app/a.js", 12},
+            {"long com.acme.Cache.load(int, int)", "com.acme.Cache.load(int, int)", "", 0},
+            {"Interpreter", "Interpreter", "", 0},
+        }));
+    const spd::Symbol symbol = spd::SymbolOfJitName(name);
+    CHECK(symbol.function == function);
+    CHECK(symbol.file == file);
+    CHECK(symbol.line == line);
 }

@@ -169,8 +169,15 @@ TEST_CASE("the program's handlers never run on top of ours", "[no-sanitizer]") {
 
 TEST_CASE("a thread whose sandbox kills on process_vm_readv is sampled unharmed", "[no-sanitizer]") {
     CHECK(InChild([] {
-              MUST(MsIn(ReportOf([] { RefuseSystemCall(SYS_process_vm_readv, 0), Spin(150ms); }), "Spin") >
-                   0);
+              const sp::Report report = ReportOf([] {
+                  RefuseSystemCall(SYS_process_vm_readv, 0);
+                  Spin(100ms);
+                  // Time in the vdso, which has no file to be named from.
+                  for (const auto end = std::chrono::steady_clock::now() + 100ms;
+                       std::chrono::steady_clock::now() < end;) {
+                  }
+              });
+              MUST(MsIn(report, "Spin") > 0);
           }) == 0);
 }
 

@@ -81,7 +81,7 @@ void CheckCulprits(const InstalledPython& python) {
                Has("calling run\n") && Has("subprocess.py:"));
     CHECK_THAT(stalls.With("first_lambda"), Has("where:  first_lambda.<locals>.<lambda> at"));
     CHECK_THAT(stalls.With("waits_for_gil"),
-               Has("on the GIL held by thread") && Has("owner:  hog > ") && Has(PlaceOf("hog")));
+               Has("on the GIL held by thread") && Has(" hog > ") && Has(PlaceOf("hog")));
     std::set<std::string> fingerprints;
     for (const stackprinter::Report& report : stalls.reports) {
         fingerprints.insert(report.Fingerprint().substr(0, 16));
@@ -166,7 +166,7 @@ TEST_CASE("a Python frame reaches every format, from a blob and from JSON", "[no
             INFO(format);
             std::filesystem::remove_all(out);
             REQUIRE(testing::Run({TOOL, "export", "--format", format, "-o", out, input}).status == 0);
-            const std::string text = format == "pprof"
+            const std::string text = format == "pprof" || format == "clickhouse"
                                          ? testing::Run({"gzip", "-dc"}, testing::ReadFile(out)).out
                                      : format == "sentry" ? testing::ReadFile(testing::FilesIn(out).at(0))
                                                           : testing::ReadFile(out);

@@ -46,7 +46,9 @@ std::string NameForLines(std::vector<std::string> names, const std::string& desc
     }
     auto match = std::ranges::find(names, described);
     if (match == names.end()) {  // g++ records no parameters for a static function.
-        match = std::ranges::find(names, BriefName(described), BriefName);
+        match = std::ranges::find(names, BriefName(described), [](const std::string& name) {
+            return BriefName(WithoutCloneSuffix(name));
+        });
     }
     const bool usable =
         match != names.end() && match->find_first_not_of('_') <= names.front().find_first_not_of('_');

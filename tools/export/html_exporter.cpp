@@ -16,11 +16,6 @@
 namespace stackprinter::detail {
 namespace {
 
-/// Only C++ has parameters and template arguments to drop. The brackets in "get.<lambda>" are neither.
-std::string BoxLabel(const std::string& name, bool script) {
-    return script ? name : BriefName(name);
-}
-
 /// A Printable text as a JSON string. JsonWriter would decode it again, which is most of this export's work.
 std::string Quoted(std::string_view printable) {
     fmt::memory_buffer quoted;
@@ -131,7 +126,7 @@ public:
         JsonElements functions = NextArray("functions");
         for (const FrameTable::Function& function : tree_.Frames().Functions()) {
             functions.Write({{"name", function.name},
-                             {"brief", BoxLabel(function.name, function.script)},
+                             {"brief", BriefName(function.name)},
                              {"module", function.module},
                              {"marker", function.marker},
                              {"script", function.script},
@@ -179,9 +174,7 @@ private:
     static nlohmann::json GroupJson(const Group& group) {
         const Stall& example = group.example;
         const std::string culprit = Printable(example.CulpritName());
-        const bool script =
-            !example.path.empty() && example.path.back().module.empty() && !example.path.back().file.empty();
-        return {{"fingerprint", example.fingerprint},         {"title", BoxLabel(culprit, script)},
+        return {{"fingerprint", example.fingerprint},         {"title", BriefName(culprit)},
                 {"call", Printable(BriefName(example.call))}, {"place", CulpritPlace(example)},
                 {"cause", ToString(group.Activity())},        {"medianUs", RoundToMicros(group.Median())},
                 {"p95Us", RoundToMicros(group.P95())}};
