@@ -52,6 +52,22 @@ ReportData GoldenReport() {
     return report;
 }
 
+// The content of data/report-v2-sections-13-17.spr.
+ReportData GoldenReportWithLaterSections() {
+    ReportData report = GoldenReport();
+    report.backlogTasks = 30;
+    report.posting = {{1, 0}, 21ms};
+    report.busyness = {4s, 900ms};
+    report.recentTasks[0].stack = StackId{2};
+    report.load = {2s, 101ms, 102ms, std::nullopt, 104ms, "/app.slice"};
+    report.waits[0].held = Held::kInterpreter;
+    report.threads[0].likelyWaitsFor = 42;
+    report.processes = {{77, "sh", 42, ProcessTie::kPipe, true, 3s, StallCause::kIo, false, "pipe_read"}};
+    report.frames[1].plumbing = true;
+    report.frames.push_back({std::nullopt, 1, 7, "Cache.load", "/opt/cache.py", 9});
+    return report;
+}
+
 SnapshotData GoldenSnapshot() {
     SnapshotData snapshot{"x86_64", 41, {}, 0x7ffc0000, String("stack\0bytes", 11), GoldenReport().modules,
                           "\177ELF"};
@@ -91,6 +107,8 @@ TEST_CASE("write the golden files of the current versions", "[.]") {
                        EncodeReport(GoldenReport()));
     testing::WriteFile(TEST_DATA_DIR "/snapshot-v" + std::to_string(kSnapshotEnvelope.version) + ".sps",
                        EncodeSnapshot(GoldenSnapshot()));
+    testing::WriteFile(TEST_DATA_DIR "/report-v2-sections-13-17.spr",
+                       EncodeReport(GoldenReportWithLaterSections()));
     testing::WriteFile(TEST_DATA_DIR "/report-newer.spr", NewerBlob());
 }
 
@@ -99,9 +117,13 @@ TEST_CASE("a report of version 1 opens whole") {
 }
 
 TEST_CASE("a report of version 2 opens whole, and is written the same today") {
-    const std::string golden = testing::ReadFile(TEST_DATA_DIR "/report-v2.spr");
-    CHECK(Decode(golden) == GoldenReport());
-    CHECK(std::string(EncodeReport(GoldenReport())) == golden);
+    for (const auto& [path, report] :
+         {std::pair(TEST_DATA_DIR "/report-v2.spr", GoldenReport()),
+          {TEST_DATA_DIR "/report-v2-sections-13-17.spr", GoldenReportWithLaterSections()}}) {
+        const std::string golden = testing::ReadFile(path);
+        CHECK(Decode(golden) == report);
+        CHECK(std::string(EncodeReport(report)) == golden);
+    }
 }
 
 TEST_CASE("a newer report opens with values that claim least, and says what was skipped") {
