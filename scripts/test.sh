@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Installs what the machine lacks, then runs every test and the linters.
-# usage: scripts/test.sh [main|packaging|abi|asan|tsan|lint]...    (default: all of them)
+# Installs what the machine lacks, then runs the tests.
+# usage: scripts/test.sh [main|packaging|abi|asan|tsan|lint]...    (default: main packaging)
+#        scripts/test.sh all                                       every step, as CI does
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -25,7 +26,7 @@ prepare() {
         abi) build plain -DCMAKE_UNITY_BUILD=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-g -DNDEBUG" \
             -DSTACKPRINTER_BUILD_TESTS=OFF -DSTACKPRINTER_BUILD_SAMPLES=OFF ;;
         "") ;;
-        *) echo "usage: $0 [main|packaging|abi|asan|tsan|lint]..." >&2 && exit 2 ;;
+        *) echo "usage: $0 all | [main|packaging|abi|asan|tsan|lint]..." >&2 && exit 2 ;;
     esac
 }
 
@@ -42,7 +43,10 @@ run_tests() {
 scripts/packages.sh build test bench
 scripts/install_export_checkers.sh
 scripts/install_pythons.sh
-(($# > 0)) || set -- main asan tsan abi packaging lint
+case $* in
+    "") set -- main packaging ;;
+    all) set -- main asan tsan abi packaging lint ;;
+esac
 
 # The tests mostly wait. So the linters run, and each next step is built, on CPU time that nothing else wants.
 when_idle() {
