@@ -3,6 +3,7 @@
 #include <stackprinter/stackprinter.h>
 
 #include <filesystem>
+#include <optional>
 #include <thread>
 
 #include "measure.h"

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 scripts/packages.sh build
-cmake -S . -B build/demo -G Ninja -DSTACKPRINTER_BUILD_TESTS=OFF -DCMAKE_UNITY_BUILD=ON >/dev/null
+cmake -S . -B build/demo -G Ninja -DSTACKPRINTER_BUILD_TESTS=OFF >/dev/null
 cmake --build build/demo --target stackprinter_tool sample_event_loop
 
 reports=build/demo/reports

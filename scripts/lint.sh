@@ -22,8 +22,7 @@ scripts/lint_web.sh
 
 # One batch for each target, so that its headers are read once. Nothing is compiled here.
 cmake -S . -B build/lint -G Ninja -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ \
-    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
-    -DSTACKPRINTER_BUILD_FUZZERS=ON -DSTACKPRINTER_BUILD_BENCHMARKS=ON >/dev/null
+    -DCMAKE_EXPORT_COMPILE_COMMANDS=ON -DSTACKPRINTER_BUILD_FUZZERS=ON -DSTACKPRINTER_BUILD_BENCHMARKS=ON >/dev/null
 sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' build/lint/compile_commands.json | sort -u |
     xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy -p build/lint --config-file .clang-tidy --quiet
 

@@ -5,10 +5,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-# build NAME OPTION...: unity builds by default, since most of the time goes to reading headers.
+# build NAME OPTION...
 build() {
-    cmake -S . -B "build/$1" -G Ninja -DSTACKPRINTER_WERROR=ON -DCMAKE_UNITY_BUILD=ON \
-        -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "${@:2}" >/dev/null
+    cmake -S . -B "build/$1" -G Ninja -DSTACKPRINTER_WERROR=ON "${@:2}" >/dev/null
     cmake --build "build/$1" --parallel "$(nproc)" -- --quiet -k 0
 }
 
@@ -21,8 +20,8 @@ prepare() {
             -DSTACKPRINTER_SANITIZE=address,undefined -DSTACKPRINTER_BUILD_FUZZERS=ON ;;
         tsan) build tsan "${sanitized[@]}" -DSTACKPRINTER_SANITIZE=thread -DSTACKPRINTER_BUILD_TOOLS=OFF ;;
         packaging) prepare main ;;
-        # File by file, as the README's install is: a unity build hides a missing #include. Optimising would
-        # only add time. abidiff needs the full debug information.
+        # File by file, since a unity build hides a missing #include. Optimising would only add time.
+        # abidiff needs the full debug information.
         abi) build plain -DCMAKE_UNITY_BUILD=OFF -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG="-g -DNDEBUG" \
             -DSTACKPRINTER_BUILD_TESTS=OFF -DSTACKPRINTER_BUILD_SAMPLES=OFF ;;
         "") ;;

@@ -9,7 +9,7 @@ cd "$(dirname "$0")/.."
 build=${BUILD_DIR:-build/fleet}
 if [[ -z ${BUILD_DIR:-} ]]; then
     scripts/packages.sh build test
-    cmake -S . -B "$build" -G Ninja -DCMAKE_UNITY_BUILD=ON >/dev/null
+    cmake -S . -B "$build" -G Ninja >/dev/null
 fi
 cmake --build "$build" --target stackprinter_tool fleet_stalls
 

@@ -35,8 +35,7 @@ asyncio.run(main())'
 # cmake_consumer WAY BUILD_DIR CMAKE_OPTION...
 cmake_consumer() {
     step "$1"
-    quietly cmake -S consumer -B "$2" -G Ninja -DWAY="$1" -DCMAKE_CXX_FLAGS=-O0 -DCMAKE_UNITY_BUILD=ON \
-        -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 "${@:3}"
+    quietly cmake -S consumer -B "$2" -G Ninja -DWAY="$1" -DCMAKE_CXX_FLAGS=-O0 "${@:3}"
     quietly cmake --build "$2" --target main_job
     main_job "$tool" "$2/main_job"
 }

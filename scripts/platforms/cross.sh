@@ -11,7 +11,7 @@ build() {
     cmake -S . -B build -G Ninja --no-warn-unused-cli \
         --toolchain cmake/aarch64-linux-gnu.cmake -DCMAKE_SYSROOT=/sysroot \
         -DCMAKE_CROSSCOMPILING_EMULATOR=qemu-aarch64 -DSTACKPRINTER_WERROR=ON -DSTACKPRINTER_BUILD_SAMPLES=OFF \
-        -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DCMAKE_CXX_FLAGS_RELWITHDEBINFO="-O2 -g1" >/dev/null
+        -DCMAKE_CXX_FLAGS_RELWITHDEBINFO="-O2 -g1" >/dev/null
     cmake --build build --parallel "$(nproc)" -- --quiet -k 0
 }
 

@@ -20,7 +20,7 @@ micromamba list --prefix "$prefix" | grep -wE 'fmt|libunwind'
 
 # The two are named one by one, so that nothing else is taken from conda-forge. Its fmt is built for a newer
 # libstdc++ than this machine's, which is loaded from beside it.
-cmake -S . -B "$build" -G Ninja -DSTACKPRINTER_WERROR=ON -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 \
+cmake -S . -B "$build" -G Ninja -DSTACKPRINTER_WERROR=ON \
     -DCMAKE_CXX_FLAGS_RELWITHDEBINFO="-O2 -g1" -DSTACKPRINTER_BUILD_SAMPLES=OFF -Dfmt_DIR="$prefix/lib/cmake/fmt" \
     -Dsp_libunwind_INCLUDE_DIR="$prefix/include" -DSTACKPRINTER_UNWIND_GENERIC="$prefix/lib/libunwind-generic.so" \
     >/dev/null
