@@ -10,6 +10,7 @@ namespace {
 
 // cpu.stat is too dear for every tick, so it is read when we are late, and this often for a baseline.
 constexpr Nanos kThrottlingBaselineAge = std::chrono::seconds(1);
+constexpr int kMaxReadAttempts = 3;
 
 // It may count a span twice, which does no harm: no more than the lateness is ever put down to it.
 Nanos ThrottledTime() {
@@ -50,6 +51,17 @@ void PauseSensor::AfterSleep(Nanos due) {
 
 void PauseSensor::Read(std::optional<Nanos> due) {
     const Nanos expected = due.value_or(last_.time);
+    // Reading our CPU clock is where a used-up quota often stops us. A delay that is in the other readings
+    // and not in the time would leave the next lateness unexplained.
+    int attempts = 0;
+    do {
+        ReadClocks(expected);
+    } while (MonotonicNow() - last_.time > PauseDetector::kNoticeable && ++attempts < kMaxReadAttempts);
+    unread_ = Nanos(0);
+    detector_.Add(last_, due);
+}
+
+void PauseSensor::ReadClocks(Nanos expected) {
     // The time comes first, so that whatever delayed it is in the other readings.
     last_.time = MonotonicNow();
     last_.cpuTime = ReadClock(CLOCK_THREAD_CPUTIME_ID).value_or(Nanos(0));
@@ -64,8 +76,6 @@ void PauseSensor::Read(std::optional<Nanos> due) {
         last_.throttled = std::max(last_.throttled, ThrottledTime());
         throttlingReadAt_ = last_.time;
     }
-    unread_ = Nanos(0);
-    detector_.Add(last_, due);
 }
 
 }  // namespace stackprinter::detail

@@ -35,6 +35,7 @@ public:
 
 private:
     void Read(std::optional<Nanos> due);
+    void ReadClocks(Nanos expected);
 
     const pid_t witness_;
     PauseDetector detector_;
