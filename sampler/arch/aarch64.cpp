@@ -6,6 +6,8 @@
 namespace stackprinter::detail::arch {
 namespace {
 
+constexpr uint32_t kLandingPad = 0xd503245f;  // bti c
+
 bool IsAdrpX16(uint32_t code) {
     return (code & 0x9f00001f) == 0x90000010;
 }
@@ -33,12 +35,13 @@ bool IsSignalReturn(AddressSpace& space, uint64_t address) {
 }
 
 bool IsInLinkerStub(AddressSpace& space, uint64_t pc) {
-    // adrp x16; ldr x17, [x16]; add x16, x16; br x17. The lazy binder's entry pushes a pair first.
+    // adrp x16; ldr x17, [x16]; add x16, x16; br x17. A landing pad may come first. The lazy binder's entry
+    // pushes a pair first.
     constexpr uint32_t kPushPair = 0xa9bf7bf0;
-    for (uint64_t start = pc - 12; start <= pc; start += 4) {
+    for (uint64_t start = pc - 12; start <= pc + 4; start += 4) {
         std::array<uint32_t, 5> code{};
         if (space.Read(start - 4, code.data(), sizeof code) && code[0] != kPushPair && IsAdrpX16(code[1]) &&
-            code[4] == 0xd61f0220) {
+            code[4] == 0xd61f0220 && (start <= pc || code[0] == kLandingPad)) {
             return true;
         }
     }
@@ -46,7 +49,6 @@ bool IsInLinkerStub(AddressSpace& space, uint64_t pc) {
 }
 
 uint64_t FollowLinkerStub(AddressSpace& space, uint64_t target) {
-    constexpr uint32_t kLandingPad = 0xd503245f;  // bti c
     std::array<uint32_t, 3> code{};
     if (!space.Read(target, code.data(), sizeof code)) {
         return target;
