@@ -10,7 +10,7 @@ cross=(g++-aarch64-linux-gnu clang cmake ninja-build pkgconf qemu-system-arm qem
 # What the guest runs, which is also the compilers' sysroot.
 mapfile -t guest < <(scripts/packages.sh --list build | grep -e '-dev$')
 guest+=(linux-image-cloud-arm64 linux-image-arm64-16k busybox-static base-files bash dash coreutils util-linux
-    bsdutils mount findutils grep sed tar cmake libc6-dev libc6-dbg libcatch2-dev binutils dwz xz-utils
+    bsdutils mount findutils grep sed tar gzip cmake libc6-dev libc6-dbg libcatch2-dev binutils dwz xz-utils
     libgio-2.0-dev libuv1-dev redis-server nginx python3 debuginfod)
 
 make_root cross --variant=apt --include="${cross[*]}"

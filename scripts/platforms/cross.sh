@@ -39,7 +39,7 @@ make_initrd() {
     tree=$(mktemp -d)
     depmod --basedir /sysroot "$1"
     modprobe --dirname /sysroot --set-version "$1" --show-depends --all virtio_pci virtio_blk virtio_console \
-        crc32c_generic ext4 | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
+        crc32c_generic ext4 unix_diag | awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
         count=$((count + 1))
         xzcat "$module" >"$tree/$count.ko"
     done
