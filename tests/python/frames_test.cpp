@@ -184,8 +184,9 @@ TEST_CASE("a deadlock with the GIL is one, and too deep a recursion is marked", 
 TEST_CASE("a program with the interpreter linked in keeps its own functions", "[no-sanitizer]") {
     const testing::ScratchDir scratch;
     const InstalledPython python = SystemPython();
-    CompileC({FIXTURE_DIR "/host.c", python.File("{LIBPL}/libpython{LDVERSION}-pic.a"), "-rdynamic",
-              "-fno-lto", "-lexpat", "-lz", "-lm", "-o", scratch / "host"});
+    const std::string source = FIXTURE_DIR "/host.c";
+    CompileC({source, python.File("{LIBPL}/libpython{LDVERSION}-pic.a"), "-rdynamic", "-fno-lto", "-lexpat",
+              "-lz", "-lm", "-o", scratch / "host"});
     const Stalls stalls({scratch / "host", kScenes, "sleeps", "calls_host"}, {"PYTHONHOME=" + python.prefix});
     CHECK_THAT(stalls.Blames("sleeps", "sleeps"), Has("main > <module> > main > sleeps > "));
     CHECK_THAT(stalls.With("HostWait"), Has("calls_host > HostWait > HostWaitsHere"));

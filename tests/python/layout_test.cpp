@@ -33,7 +33,8 @@ std::map<std::string, uint32_t> FieldsOf(const spd::PythonLayout& layout) {
 void CheckLayout(const InstalledPython& python) {
     const testing::ScratchDir scratch;
     const std::filesystem::path header = python.File("{INCLUDEPY}/Python.h");
-    CompileC({"-I", header.parent_path(), FIXTURE_DIR "/layout.c", "-o", scratch / "layout"});
+    const std::string source = FIXTURE_DIR "/layout.c";
+    CompileC({"-I", header.parent_path(), source, "-o", scratch / "layout"});
     const spd::PythonLayout& layout = spd::kPythonLayouts.at(std::stoul(python.version.substr(2)) - 11);
     REQUIRE("3." + std::to_string(layout.minor) == python.version);
 

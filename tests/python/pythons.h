@@ -25,7 +25,7 @@ struct InstalledPython {
     std::string File(const std::string& pattern) const {
         const char* print =
             "import sys, sysconfig; print(end=sys.argv[1].format(**sysconfig.get_config_vars()))";
-        const std::string path = testing::Run({Program(), "-c", print, pattern}).out;
+        std::string path = testing::Run({Program(), "-c", print, pattern}).out;
         if (!std::filesystem::exists(path)) {
             testing::Skip("Python " + version + " has no " + path);
         }

@@ -101,7 +101,7 @@ std::string BuildObserved(const ScratchDir& dir, const std::string& kind) {
         extern "C" int usleep(unsigned);
         static void Work() { usleep(60000); }
         int main() { Observe("work", Work); })");
-    MustRun({"g++", kind, "-I" PROGRAMS_DIR, dir / "app.cpp", SCENE_OBSERVER, "-o", dir / "app",
+    MustRun({"g++", kind, "-I", PROGRAMS_DIR, dir / "app.cpp", SCENE_OBSERVER, "-o", dir / "app",
              "-Wl,-rpath," + std::filesystem::path(SCENE_OBSERVER).parent_path().string()});
     return dir / "app";
 }

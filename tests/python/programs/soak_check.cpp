@@ -35,8 +35,7 @@ bool MayCall(const Frame* caller, const Frame& callee, int32_t tid) {
         return false;
     }
     return IsOfTree(*caller) ? callee.jitName == caller->jitName + static_cast<char>('0' + caller->line - 2)
-                             : callee.jitName == (caller->jitName == "make" ? "<module>" : "n") &&
-                                   (caller->jitName == "make" || caller->jitName == "turn");
+                             : callee.jitName == "n" && caller->jitName == "turn";
 }
 
 void Check(const ReportData& report, const Sample& sample, Tally& tally) {
