@@ -70,7 +70,7 @@ for index in "${!steps[@]}"; do
     when_idle prepare "${steps[index + 1]:-}" &
     builder=$!
     run_tests "${steps[index]}" || failed+=("${steps[index]}")
-    wait "$builder"
+    wait "$builder" || true # The next round builds again, and ends the run if that fails.
 done
 [[ -z $linters ]] || wait "$linters" || failed+=(lint)
 

@@ -19,8 +19,10 @@ target_include_directories(soak PRIVATE ..)
 target_compile_definitions(soak PRIVATE $<TARGET_PROPERTY:sp_test_support,INTERFACE_COMPILE_DEFINITIONS>)
 target_link_libraries(soak PRIVATE sp_api hazard_plugins)
 # ThreadSanitizer slows delivery to far below the rate of stalls.
-add_test(NAME "hazards: a brief soak" COMMAND soak 4 $<$<STREQUAL:${STACKPRINTER_SANITIZE},thread>:30>
-    COMMAND_EXPAND_LISTS)
+if(STACKPRINTER_SANITIZE STREQUAL "thread")
+    set(janks_a_minute 30)
+endif()
+add_test(NAME "hazards: a brief soak" COMMAND soak 4 ${janks_a_minute})
 set_tests_properties("hazards: a brief soak" PROPERTIES TIMEOUT 120 LABELS hazards RUN_SERIAL ON
     DISABLED ${CMAKE_CROSSCOMPILING})
 
