@@ -163,9 +163,10 @@ void* ArenaAllocate(size_t bytes) {
 }
 
 void ArenaFree(void* block, size_t bytes) noexcept {
-    if (gUseMalloc) {
-        bytes % kCacheLine == 0 ? ::operator delete(block, std::align_val_t{kCacheLine})
-                                : ::operator delete(block);
+    if (gUseMalloc && bytes % kCacheLine == 0) {
+        ::operator delete(block, std::align_val_t{kCacheLine});
+    } else if (gUseMalloc) {
+        ::operator delete(block);
     } else if (bytes > kLargestBlock) {
         munmap(block, bytes);
     } else {
