@@ -28,10 +28,10 @@ static void Keep(const stackprinter_report* report, void* user) {
     SUCCEEDS(stackprinter_report_copy(report, &kept));
 }
 
-/* An emulator gives stacks only of running threads, and ThreadSanitizer only of blocked ones. */
+/* It mostly sleeps, since ThreadSanitizer gives stacks only of blocked threads. */
 __attribute__((noinline)) static void StallInC(void) {
-    const clock_t end = clock() + CLOCKS_PER_SEC / 5;
-    const struct timespec nap = {0, 100000000};
+    const clock_t end = clock() + CLOCKS_PER_SEC / 20;
+    const struct timespec nap = {0, 250000000};
     while (clock() < end) {
     }
     nanosleep(&nap, NULL);
