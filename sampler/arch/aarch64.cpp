@@ -66,7 +66,8 @@ uint64_t FollowLinkerStub(AddressSpace& space, uint64_t target) {
                                                                                                    : target;
 }
 
-bool FollowsSystemCall(AddressSpace& space, uint64_t pc) {
+bool FollowsSystemCall(AddressSpace& space, const Registers& registers) {
+    const uint64_t pc = registers.values[kPc];
     uint32_t code = 0;
     return space.Read(pc - sizeof code, &code, sizeof code) && code == 0xd4000001;
 }

@@ -33,8 +33,8 @@ UnwindRule RuleInVdso(AddressSpace& space, uint64_t pc);
 /// The function that a call to `target` reaches: `target` itself, unless that is one of the linker's stubs.
 uint64_t FollowLinkerStub(AddressSpace& space, uint64_t target);
 
-/// Whether the instruction before `pc` is a system call.
-bool FollowsSystemCall(AddressSpace& space, uint64_t pc);
+/// Whether the thread was interrupted just after a system call.
+bool FollowsSystemCall(AddressSpace& space, const Registers& registers);
 
 /// Where the interrupted mcontext_t lies, above sp in the trampoline.
 size_t SignalContextOffset();

@@ -65,9 +65,11 @@ UnwindRule RuleInVdso(AddressSpace& /*space*/, uint64_t /*pc*/) {
     return isStub ? function : target;
 }
 
-bool FollowsSystemCall(AddressSpace& space, uint64_t pc) {
+bool FollowsSystemCall(AddressSpace& space, const Registers& registers) {
+    constexpr size_t kRcx = 2;  // The instruction leaves the pc there, so most samples need no code read.
+    const uint64_t pc = registers.values[kPc];
     uint16_t code = 0;
-    return space.Read(pc - sizeof code, &code, sizeof code) && code == 0x050f;
+    return registers.values[kRcx] == pc && space.Read(pc - sizeof code, &code, sizeof code) && code == 0x050f;
 }
 
 size_t SignalContextOffset() {

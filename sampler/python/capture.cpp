@@ -117,12 +117,29 @@ void PageReader::Reset(bool inHandler) noexcept {
     inHandler_ = inHandler;
     refused_ = false;
     reads_ = 0;
+    used_ = 0;
+}
+
+void PageReader::Renew(bool inHandler) noexcept {
+    std::array<iovec, kPages> wanted;
+    size_t count = 0;
+    for (size_t slot = 0; slot < kPages; ++slot) {
+        if ((used_ >> slot & 1U) != 0) {
+            wanted[count] = {reinterpret_cast<void*>(starts_[slot]), kPage};
+            starts_[count++] = starts_[slot];
+        }
+    }
+    Reset(inHandler);
+    if (count > 0) {
+        reads_ = ReadThroughKernel({wanted.data(), count}, pages_.data(), count * kPage).value_or(0) / kPage;
+    }
 }
 
 const uint64_t* PageReader::Page(uint64_t start) noexcept {
     for (size_t age = 1; age <= std::min(reads_, kPages); ++age) {
-        if (starts_[(reads_ - age) % kPages] == start) {
-            return pages_[(reads_ - age) % kPages].data();
+        if (const size_t slot = (reads_ - age) % kPages; starts_[slot] == start) {
+            used_ |= 1U << slot;
+            return pages_[slot].data();
         }
     }
     if (start == 0 || refused_) {
@@ -137,6 +154,7 @@ const uint64_t* PageReader::Page(uint64_t start) noexcept {
         return nullptr;
     }
     starts_[slot] = start;
+    used_ |= 1U << slot;
     ++reads_;
     return pages_[slot].data();
 }
@@ -225,7 +243,7 @@ void TakePythonFrames(ScriptArea& area, const StackCopy& stack, bool inHandler) 
     capture.outcome = PythonCapture::Outcome::kNoThread;
     capture.interrupted = inHandler;
     capture.count = 0;
-    capture.reader.Reset(inHandler);
+    capture.reader.Renew(inHandler);
     capture.copies.Clear();
     for (const uint64_t state : capture.states) {
         TakeState(capture, stack, state);

@@ -16,6 +16,9 @@ class PageReader {
 public:
     /// Forgets what it has read.
     void Reset(bool inHandler) noexcept;
+    /// Reset, and then reads anew the pages that were used since the last. A thread's frames stay on much the
+    /// same pages, and one system call for all takes under half the time of one for each.
+    void Renew(bool inHandler) noexcept;
     /// `address` is aligned for T.
     template <class T = uint64_t>
     T Get(uint64_t address) noexcept {
@@ -27,7 +30,7 @@ public:
 
 private:
     static constexpr size_t kPage = 4096;
-    static constexpr size_t kPages = 8;
+    static constexpr size_t kPages = 12;
 
     uint64_t Word(uint64_t address) noexcept;
     const uint64_t* Page(uint64_t start) noexcept;
@@ -35,6 +38,7 @@ private:
     bool inHandler_;
     bool refused_;
     size_t reads_;
+    uint32_t used_;  ///< A bit for each slot.
     std::array<uint64_t, kPages> starts_;
     std::array<std::array<uint64_t, kPage / 8>, kPages> pages_;
 };

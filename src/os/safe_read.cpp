@@ -38,10 +38,15 @@ size_t ReadThroughPipe(uint64_t address, char* buffer, size_t size) {
 }  // namespace
 
 std::optional<size_t> ReadThroughKernel(uint64_t address, void* buffer, size_t size) noexcept {
+    const iovec piece{reinterpret_cast<void*>(address), size};
+    return ReadThroughKernel({&piece, 1}, buffer, size);
+}
+
+std::optional<size_t> ReadThroughKernel(std::span<const iovec> pieces, void* buffer, size_t size) noexcept {
     const iovec local{buffer, size};
-    const iovec remote{reinterpret_cast<void*>(address), size};
     // The caller's tid rather than the pid: after main's pthread_exit the pid has no memory.
-    const long got = syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1L, &remote, 1L, 0L);
+    const long got =
+        syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1L, pieces.data(), pieces.size(), 0L);
     if (got < 0 && errno != EFAULT) {
         return std::nullopt;
     }
@@ -57,11 +62,9 @@ uint64_t ReadableDownFrom(uint64_t top, uint64_t bottom) noexcept {
         pages[count] = {reinterpret_cast<void*>(end), 1};
     }
     std::array<char, pages.size()> bytes{};
-    const iovec local{bytes.data(), bytes.size()};
-    const long got =
-        count > 0 ? syscall(SYS_process_vm_readv, syscall(SYS_gettid), &local, 1L, pages.data(), count, 0L)
-                  : 0;
-    return got > 0 ? reinterpret_cast<uint64_t>(pages[static_cast<size_t>(got - 1)].iov_base) : top;
+    const size_t got =
+        count > 0 ? ReadThroughKernel({pages.data(), count}, bytes.data(), count).value_or(0) : 0;
+    return got > 0 ? reinterpret_cast<uint64_t>(pages[got - 1].iov_base) : top;
 }
 
 size_t SafeRead(uint64_t address, void* buffer, size_t size) noexcept {

@@ -1,9 +1,12 @@
 // Reads of this process's memory that cannot fault, even while another thread unmaps it.
 #pragma once
 
+#include <sys/uio.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <optional>
+#include <span>
 
 namespace stackprinter::detail {
 
@@ -23,5 +26,7 @@ uint64_t ReadableDownFrom(uint64_t top, uint64_t bottom) noexcept;
 /// SafeRead with process_vm_readv alone, which needs no descriptor; none if it is refused.
 /// Safe in a signal handler that saves errno.
 std::optional<size_t> ReadThroughKernel(uint64_t address, void* buffer, size_t size) noexcept;
+/// The same for several pieces in one call, which stops at the first that is not readable.
+std::optional<size_t> ReadThroughKernel(std::span<const iovec> pieces, void* buffer, size_t size) noexcept;
 
 }  // namespace stackprinter::detail

@@ -225,7 +225,7 @@ void SampledThread::CollectAnswer() {
         Trim(shares.starvedInCall, reach_, {.state = StallCause::kStarved});
     }
     // No signal comes during a system call, so the sample at its end stands for all of it.
-    const bool afterCall = arch::FollowsSystemCall(space, answer.registers.values[arch::kPc]);
+    const bool afterCall = arch::FollowsSystemCall(space, answer.registers);
     if (!afterCall) {
         Trim(shares.running, reach_, {.state = StallCause::kRunning});
     } else if (place.stack != kNoStack) {
