@@ -18,19 +18,23 @@ void OneWait(benchmark::State& state, const char* call) {
 BENCHMARK_CAPTURE(OneWait, epoll, "epoll")->Iterations(1);
 BENCHMARK_CAPTURE(OneWait, poll, "poll")->Iterations(1);
 
-// Both servers stay up and take brief turns, since the machine's speed drifts by more than the difference.
+// Both servers stay up and take brief turns, since the machine's speed drifts by more than the difference. So
+// does that of two like servers, so there are several pairs.
 void RedisThroughput(benchmark::State& state) {
     const std::string script = R"sh(
         d=$(mktemp -d) && cd "$d" || exit
-        redis-server --port 0 --save '' --unixsocket plain >/dev/null &
-        )sh" + kRun + R"sh(redis-server --port 0 --save '' --unixsocket watched >/dev/null 2>&1 &
-        for try in $(seq 100); do [ -S plain ] && [ -S watched ] || sleep 0.1; done
-        for round in $(seq 60); do
-            for server in plain watched watched plain; do
-                redis-benchmark -s $server -n 30000 -t get --csv | sed -n 's/^"GET","\([0-9.]*\)".*/\1/p'
+        for pair in $(seq 12); do
+            redis-server --port 0 --save '' --unixsocket plain >/dev/null &
+            )sh" + kRun + R"sh(redis-server --port 0 --save '' --unixsocket watched >/dev/null 2>&1 &
+            for try in $(seq 100); do [ -S plain ] && [ -S watched ] || sleep 0.1; done
+            for round in $(seq 5); do
+                for server in plain watched watched plain; do
+                    redis-benchmark -s $server -n 30000 -t get --csv | sed -n 's/^"GET","\([0-9.]*\)".*/\1/p'
+                done
             done
+            redis-cli -s plain shutdown; redis-cli -s watched shutdown; wait
         done
-        redis-cli -s plain shutdown; redis-cli -s watched shutdown; wait; rm -r "$d")sh";
+        rm -r "$d")sh";
     for ([[maybe_unused]] auto round : state) {
         const std::vector<double> rates = bench::NumbersFrom(script);
         std::vector<double> ratios;

@@ -2,6 +2,7 @@
 #include <benchmark/benchmark.h>
 
 #include <cstdlib>
+#include <thread>
 
 #include "measure.h"
 
@@ -14,7 +15,7 @@ struct Figures {
     std::vector<double> release;
 };
 
-Figures Measure(const std::string& scene, int rounds) {
+Figures Measure(const std::string& scene, int rounds, bool withRelease = true) {
     const auto medians = [](const std::vector<std::vector<double>>& runs) {
         std::vector<double> middle;
         for (size_t figure = 0; !runs.empty() && figure < runs.front().size(); ++figure) {
@@ -29,7 +30,7 @@ Figures Measure(const std::string& scene, int rounds) {
     std::vector<std::vector<double>> release;
     for (; rounds > 0; --rounds) {
         today.push_back(bench::NumbersFrom(command));
-        if (std::getenv("STACKPRINTER_RELEASE_PREFIX") != nullptr) {
+        if (withRelease && std::getenv("STACKPRINTER_RELEASE_PREFIX") != nullptr) {
             release.push_back(
                 bench::NumbersFrom("LD_LIBRARY_PATH=\"$STACKPRINTER_RELEASE_PREFIX/lib\" " + command));
         }
@@ -51,19 +52,32 @@ BENCHMARK_CAPTURE(BesideRelease, sampled_tasks, "sampled", "percent", 7)->Iterat
 BENCHMARK_CAPTURE(BesideRelease, address_space, "address", "KiB", 1)->Iterations(1);
 BENCHMARK_CAPTURE(BesideRelease, each_thread, "threads", "KiB", 1)->Iterations(1);
 
+// The floor under sampled_tasks: a thread that only wakes at each interval.
+void BareWakeUps(benchmark::State& state) {
+    for ([[maybe_unused]] auto round : state) {
+        const double start = bench::Seconds();
+        const double cpu = bench::CpuSeconds([] {
+            for (int wake = 0; wake < 500; ++wake) {
+                std::this_thread::sleep_for(std::chrono::milliseconds(10));
+            }
+        });
+        state.counters["percent"] = 100 * cpu / (bench::Seconds() - start);
+    }
+}
+BENCHMARK(BareWakeUps)->Iterations(1);
+
 void HungAtOnce(benchmark::State& state) {
     for ([[maybe_unused]] auto round : state) {
         const Figures few = Measure("hung 100", 5);
-        const Figures many = Measure("hung 1000", 3);
-        const auto count = [&](const std::string& prefix, const auto& small, const auto& large) {
-            state.counters[prefix + "first_ms"] = 1e3 * large.at(0);
-            state.counters[prefix + "first_ratio"] = large.at(0) / small.at(0);
-            state.counters[prefix + "peak_KiB"] = large.at(1);
-            state.counters[prefix + "peak_ratio"] = large.at(1) / small.at(1);
-        };
-        count("", few.today, many.today);
+        const Figures many =
+            Measure("hung 1000", 5, false);  // The release would take minutes, and gigabytes.
+        state.counters["first_ms"] = 1e3 * many.today.at(0);
+        state.counters["first_ratio"] = many.today.at(0) / few.today.at(0);
+        state.counters["peak_KiB"] = many.today.at(1);
+        state.counters["peak_ratio"] = many.today.at(1) / few.today.at(1);
         if (!few.release.empty()) {
-            count("release_", few.release, many.release);
+            state.counters["hundred_ms_to_release"] = few.today.at(0) / few.release.at(0);
+            state.counters["hundred_peak_to_release"] = few.today.at(1) / few.release.at(1);
         }
     }
 }

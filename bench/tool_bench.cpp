@@ -72,8 +72,8 @@ void ReadEveryFile(const std::string& folder) {
 void LargeFolder(benchmark::State& state) try {
     const StallFolders folders(state.range(0));
     const char* prefix = std::getenv("STACKPRINTER_RELEASE_PREFIX");
-    const std::string release =
-        prefix != nullptr && *prefix != '\0' ? std::string(prefix) + "/bin/stackprinter" : "";
+    const bool compared = prefix != nullptr && state.range(0) <= 10'000;  // More would take it minutes.
+    const std::string release = compared ? std::string(prefix) + "/bin/stackprinter" : "";
     const auto record = [&state](const std::string& name, const ToolCost& cost) {
         state.counters[name + "_s"] = cost.seconds;
         state.counters[name + "_MiB"] = cost.peakMib;
@@ -92,10 +92,6 @@ void LargeFolder(benchmark::State& state) try {
         for (const std::string format : {"pprof", "folded", "html"}) {
             state.counters[format + "_to_summary"] =
                 record(format, CostOf({TOOL, "export", "-f", format, "-o", "-", folders.format2})) / summary;
-            if (!release.empty()) {
-                record(format + "_release",
-                       CostOf({release, "export", "-f", format, "-o", "-", folders.format1}));
-            }
         }
     }
 } catch (const std::exception& error) {
