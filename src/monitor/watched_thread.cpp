@@ -144,7 +144,7 @@ void WatchedThread::Follow(bool over, const Round& round) {
     }
     if (over) {
         GiveUp(kWatchEnded);
-    } else if (stretch == 0 && !slot_->Setup().pinged) {
+    } else if (stretch == 0 && !pinged_) {
         idlePlaces_.Learn(*slot_, target_.probe, context_.sampling, round.now);
     }
     past_.Tick(round.now);

@@ -53,6 +53,7 @@ private:
     const std::shared_ptr<TaskSlot> slot_;
     StallContext& context_;
     Box<LongTask> longTask_;
+    const bool pinged_ = slot_->Setup().pinged;  ///< In the slot it would cost each pass a cache miss.
     bool scanned_ = false;
     uint64_t endedCount_ = 0;
     uint64_t seenId_ = 0;     ///< The turn that was open at the last scan,
