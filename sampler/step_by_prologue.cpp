@@ -30,9 +30,10 @@ Step StepByPrologue(Walk& walk, const Callee& callee, Registers& registers) {
          fp += 8) {
         // The caller may be a JIT's code. But reading outside modules is too slow for every word of a stack.
         const uint64_t address = walk.Unsigned(word);
-        const std::optional<arch::CallSite> call = estimate.fixed || walk.space.Find(address - 1) != nullptr
-                                                       ? arch::CallBefore(walk.space, address)
-                                                       : std::nullopt;
+        if (!estimate.fixed && walk.space.Find(address - 1) == nullptr) {
+            continue;
+        }
+        const std::optional<arch::CallSite> call = arch::CallBefore(walk.space, address);
         const bool callsThis = call && call->target == frame.functionStart;
         if (estimate.fixed ? !call && !IsHandlerReturn(walk, word) : !callsThis) {
             continue;
