@@ -69,6 +69,10 @@ std::optional<Observation> ThreadProbe::Observe() {
     if (const std::optional<BlockedCall> before = call_; unmoved_) {
         unmoved_ = ReadCall() && call_ == before;  // It may have been woken, and be waiting for a CPU.
     }
+    // A thread that a debugger has stopped shows a call too, and only its state tells that from a wait.
+    if (unmoved_ && std::exchange(stateMayBeStale_, false)) {
+        unmoved_ = View().Totals().activity != Activity::kStopped;
+    }
     if (!unmoved_) {
         const ThreadTotals totals = View().Totals();
         now.activity = totals.activity;
@@ -83,6 +87,7 @@ std::optional<Observation> ThreadProbe::Observe() {
         }
         now.time = clock_.Now();
         now.cpuTime = *cpuTime;
+        stateMayBeStale_ = cpuTime != cpuBefore;
         ran_ = last_ && last_->cpuTime != now.cpuTime;
         if (ReadCall() && now.activity != Activity::kStopped) {
             now.activity = call_ ? Activity::kBlocked : Activity::kRunnable;

@@ -63,6 +63,7 @@ private:
     std::optional<Observation> last_;
     std::optional<BlockedCall> call_;
     bool unmoved_ = false;
+    bool stateMayBeStale_ = false;  ///< It ran during the last full look.
     bool ran_ = false;
     bool maySignal_ = false;
     String runningProblem_;

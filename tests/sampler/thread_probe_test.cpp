@@ -42,6 +42,19 @@ TEST_CASE("a look at the task before serves as the first, if it is recent and th
     CHECK(next.RequestIfSafe() == asks);
 }
 
+TEST_CASE("a stop that comes in the middle of a look is seen at the next") {
+    Probed probed;
+    if (GENERATE(false, true)) {
+        probed.thread.Block(0x2000);
+    }
+    probed.thread.StopDuringLook();
+    probed.Look();
+    for (int look = 0; look < 2; ++look) {
+        probed.world.Advance(10ms);
+        CHECK(probed.probe.Observe().value_or(Observation{}).activity == Activity::kStopped);
+    }
+}
+
 TEST_CASE("a probe asks a running thread from its second look on, and a blocked one never") {
     Probed running;
     CHECK_FALSE(running.Look());

@@ -31,6 +31,8 @@ public:
         ++sleeps_;
         cpuTime_ += 1us;
     }
+    /// A debugger stops it just after its state has next been read.
+    void StopDuringLook() { stopping_ = true; }
     void Exit() { Enter(State::kGone, 0); }
     /// One tick of the kernel's.
     void Pass(Nanos time) {
@@ -60,8 +62,14 @@ public:
     }
     std::optional<Nanos> RunQueueWait() override { return runQueueWait_; }
     ThreadTotals Totals() override {
-        return {state_ == State::kBlocked ? Activity::kBlocked : Activity::kRunnable,
-                ThreadUsage{sleeps_, preemptions_}, 0, mask};
+        const Activity unstopped = state_ == State::kBlocked ? Activity::kBlocked : Activity::kRunnable;
+        const ThreadTotals totals{stopped_ ? Activity::kStopped : unstopped,
+                                  ThreadUsage{sleeps_, preemptions_}, 0, mask};
+        if (std::exchange(stopping_, false)) {
+            Block(pc_);
+            stopped_ = true;
+        }
+        return totals;
     }
     MaskReading Mask() override { return mask; }
     CallReading Call() override {
@@ -112,6 +120,7 @@ private:
 
     void Enter(State state, uint64_t pc) {
         state_ = state;
+        stopped_ = false;
         pc_ = pc;
     }
     Registers RegistersNow() const {
@@ -128,6 +137,8 @@ private:
     }
 
     const pid_t tid_;
+    bool stopping_ = false;
+    bool stopped_ = false;
     State state_ = State::kRunning;
     uint64_t pc_ = 0x1000;
     StallCause cause_ = StallCause::kSleep;
