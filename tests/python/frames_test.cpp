@@ -185,8 +185,10 @@ TEST_CASE("a program with the interpreter linked in keeps its own functions", "[
     const testing::ScratchDir scratch;
     const InstalledPython python = SystemPython();
     const std::string source = FIXTURE_DIR "/host.c";
-    CompileC({source, python.File("{LIBPL}/libpython{LDVERSION}-pic.a"), "-rdynamic", "-fno-lto", "-lexpat",
-              "-lz", "-lm", "-o", scratch / "host"});
+    // Debian 13's archive lacks the code behind SHA-2, which nothing here calls.
+    CompileC({source, "-Wl,--unresolved-symbols=ignore-all",
+              python.File("{LIBPL}/libpython{LDVERSION}-pic.a"), "-rdynamic", "-fno-lto", "-lexpat", "-lz",
+              "-lm", "-o", scratch / "host"});
     const Stalls stalls({scratch / "host", kScenes, "sleeps", "calls_host"}, {"PYTHONHOME=" + python.prefix});
     CHECK_THAT(stalls.Blames("sleeps", "sleeps"), Has("main > <module> > main > sleeps > "));
     CHECK_THAT(stalls.With("HostWait"), Has("calls_host > HostWait > HostWaitsHere"));

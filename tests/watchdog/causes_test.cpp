@@ -270,7 +270,7 @@ TEST_CASE("a runnable thread that gets no CPU is starved") {
     Thread([&] {
         report = ReportOf([&] {
             PinToCpu(cpu);
-            setpriority(PRIO_PROCESS, static_cast<id_t>(gettid()), 10);
+            setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + 10);  // This thread's alone.
             Spin(50ms);
             stop = true;
         });
