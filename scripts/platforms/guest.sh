@@ -16,7 +16,8 @@ ln -s /proc/self/fd /dev/fd
 busybox ip link set lo up
 
 ln -s / /sysroot
-ln -s /usr/bin/env /usr/local/bin/qemu-aarch64 # CTest starts each test through the build's emulator.
+# CTest starts each test through the build's emulator. A busy host can be late to wake this machine, which is a pause.
+ln -s /stackprinter/build/bin/referee /usr/local/bin/qemu-aarch64
 for compiler in cc c++ gcc g++ clang clang++; do
     ln -s /stackprinter/scripts/platforms/remote_compiler.sh "/usr/local/bin/$compiler"
 done
