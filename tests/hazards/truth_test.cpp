@@ -26,6 +26,7 @@ public:
     }
     ~Cgroup() { rmdir(path_.c_str()); }
 
+    bool IsUnified() const { return unified_; }
     bool Set(const std::string& file, const std::string& value) const {
         return spd::File::Open((path_ + "/" + file).c_str(), O_WRONLY).WriteAll(value);
     }
@@ -42,10 +43,10 @@ private:
     const std::string path_;
 };
 
-// A child is paused for five times its hang threshold in the middle of a task. Only the stall after it
-// counts.
-void CheckPauseIsNotCharged(const std::function<void(pid_t)>& pause,
-                            const std::function<void(pid_t)>& resume) {
+// A child is paused for at least five times its hang threshold in the middle of a task. Only the stall after
+// it counts.
+void CheckPauseIsNotCharged(const std::function<void(pid_t)>& pause, const std::function<void(pid_t)>& resume,
+                            Nanos length = 2s) {
     const bool spin = GENERATE(false, true);
     const Pipe inTask;
     const Pipe resumed;
@@ -70,7 +71,7 @@ void CheckPauseIsNotCharged(const std::function<void(pid_t)>& pause,
     inTask.Expect();
     Sleep(spin ? 30ms : 0ms);
     pause(child.Pid());
-    Sleep(2s);
+    Sleep(length);
     resumed.Send();
     resume(child.Pid());
     CHECK(child.Wait() == 0);
@@ -125,9 +126,10 @@ TEST_CASE("a frozen process reports nothing", "[once]") {
     if (!group.Freeze(false)) {
         Skip("no cgroup can be made here");
     }
+    // A version 1 freezer that happens to catch the monitor awake is recognised only after 5 seconds.
     CheckPauseIsNotCharged(
         [&](pid_t pid) { CHECK((group.Set("cgroup.procs", std::to_string(pid)) && group.Freeze(true))); },
-        [&](pid_t) { group.Freeze(false); });
+        [&](pid_t) { group.Freeze(false); }, group.IsUnified() ? 2s : 6s);
 }
 
 TEST_CASE("a throttled cgroup is starved, not paused", "[once]") {

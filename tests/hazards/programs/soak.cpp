@@ -44,7 +44,7 @@ void ForkAndReap() {
     if (child == 0) {
         _exit(0);
     }
-    MUST(waitpid(child, nullptr, 0) == child && WaitsInFull(0, 20ms));
+    MUST(child > 0 && waitpid(child, nullptr, 0) == -1 && errno == ECHILD && WaitsInFull(0, 20ms));
 }
 
 void UseFiber() {
@@ -141,6 +141,9 @@ int main(int argc, char** argv) {
     const std::string dir =
         std::filesystem::temp_directory_path() / ("stackprinter-soak-" + std::to_string(getpid()));
     RegisterFrameTable();
+    // So that none is sent. glibc 2.41 blocks signals inside fork, and a SIGCHLD that comes then interrupts
+    // another thread's epoll_wait, watched or not.
+    signal(SIGCHLD, SIG_IGN);
     std::atomic<uint64_t> stacks{0};
     sp::Options options{.jankThreshold = 8ms,
                         .hangThreshold = 500ms,
