@@ -18,7 +18,7 @@ constexpr uint64_t kMemorySlackKiB = 4096;
 constexpr Nanos kShortestJudgedRun = 2min;  // Caches and free lists take about a minute to fill.
 
 std::atomic<bool> stopping{false};
-std::atomic<bool> ringAllowed{false};
+std::atomic<const Ring*> sharedRing{nullptr};
 std::atomic<uint64_t> waits{0};
 std::atomic<uint64_t> churned{0};
 
@@ -64,13 +64,13 @@ void PollUnmasked() {
 
 // While a ring exists, most threads get no signal. So it comes only in the last tenth of the run.
 void WaitInRing() {
-    if (!ringAllowed) {
+    const Ring* ring = sharedRing;
+    if (ring == nullptr) {
         return Sleep(10ms);
     }
-    static const Ring ring;
     ++waits;
     Spin(20us);
-    MUST(!ring || ring.WaitsInFull(20us));
+    MUST(!*ring || ring->WaitsInFull(20us));
 }
 
 void MoveTask() {
@@ -171,8 +171,11 @@ int main(int argc, char** argv) {
             threads.emplace_back([&, index] { Work(watchdog, steps[index], progress[index]); });
         }
         for (Footprint& tenth : tenths) {
-            ringAllowed = &tenth == &tenths.back();
             Await([&] { return TrySuspend(watchdog); });
+            if (&tenth == &tenths.back()) {
+                static const Ring ring;  // Now, since nothing is promised for a ring's first moments.
+                sharedRing = &ring;
+            }
             watchdog.Resume();
             for (const Nanos end = spd::MonotonicNow() + Nanos(duration) / 10; spd::MonotonicNow() < end;) {
                 Churn(watchdog);
