@@ -188,7 +188,7 @@ TEST_CASE("a session samples the chosen threads from its start to its stop") {
     const Pipe leave;
     Thread leaver([&] { leave.Receive(); });
     sp::SamplingSession session({gettid(), waiter.Tid(), leaver.Tid(), gettid()}, "load", 2ms);
-    chain::foo(1, [] { Spin(100ms); });
+    chain::foo(1, [] { Spin(400ms); });  // On a slow machine the first samples take 50 ms to come.
     leave.Send();
     leaver.Join();
     Await([&] { return !spd::IsOwnThread(leaver.Tid()); });
@@ -197,8 +197,8 @@ TEST_CASE("a session samples the chosen threads from its start to its stop") {
     CHECK(report.Kind() == sp::StallKind::kSession);
     CHECK(report.TaskName() == "load");
     CHECK(report.ThreadIds() == std::vector{gettid(), waiter.Tid(), leaver.Tid()});
-    CHECK((MsIn(report, "baz") > 60) == kRunningStacks);
-    CHECK(MsIn(report, "baz", waiter.Tid()) > 60);
+    CHECK((MsIn(report, "baz") > 240) == kRunningStacks);
+    CHECK(MsIn(report, "baz", waiter.Tid()) > 240);
     CHECK_THAT(NotesOf(report), Has("exited during the session"));
     CHECK(session.Stop().Id() == report.Id());
     std::stringstream blob;
