@@ -3,15 +3,15 @@
 
 #include <memory>
 
+#include "core/pages.h"
 #include "sampler/python/capture.h"
 #include "support/catch.h"
 
 TEST_CASE("pages that are read ahead hold what is there now, also beyond one that has gone") {
     constexpr size_t kCount = 3;
     const auto page = static_cast<size_t>(getpagesize());
-    auto* memory = static_cast<char*>(
-        mmap(nullptr, kCount * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    REQUIRE(memory != MAP_FAILED);
+    const stackprinter::detail::Pages pages(kCount * page);
+    char* memory = pages.Data<char>();
     const auto reader = std::make_unique<stackprinter::detail::PageReader>();
     const auto read = [&] {
         reader->Renew(true);
@@ -32,5 +32,4 @@ TEST_CASE("pages that are read ahead hold what is there now, also beyond one tha
     REQUIRE(mprotect(memory + page, page, PROT_NONE) == 0);
     CHECK(read() == "d-g");
     CHECK(read() == "d-g");
-    munmap(memory, kCount * page);
 }
