@@ -72,7 +72,8 @@ void ReadEveryFile(const std::string& folder) {
 void LargeFolder(benchmark::State& state) try {
     const StallFolders folders(state.range(0));
     const char* prefix = std::getenv("STACKPRINTER_RELEASE_PREFIX");
-    const bool compared = prefix != nullptr && state.range(0) <= 10'000;  // More would take it minutes.
+    // A larger folder would take the release minutes.
+    const bool compared = prefix != nullptr && *prefix != '\0' && state.range(0) <= 10'000;
     const std::string release = compared ? std::string(prefix) + "/bin/stackprinter" : "";
     const auto record = [&state](const std::string& name, const ToolCost& cost) {
         state.counters[name + "_s"] = cost.seconds;
